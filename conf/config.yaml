@@ -1,0 +1,35 @@
+# Override any key from the command: `edgewalk train budget=full lv.agent.discount=0.5`.
+# A value written {smoke: a, quick: b, full: c} is chosen by `budget`.
+defaults:
+  - _self_
+  - preset: default
+  - override hydra/job_logging: disabled
+  - override hydra/hydra_logging: disabled
+
+task: lv              # lv or cscr
+budget: quick         # smoke, quick or full
+data: null            # a folder; null uses built-in simulated scans
+label: null           # the mask value of the cavity (or fluid); null means 3 for ACDC, else any but 0
+wall_label: null      # the mask value of the myocardium; null means 2 for ACDC, else none
+model: tracer         # LV: tracer, or a key of lv.baselines
+init: null            # start from `shipped`, a run id or an exported folder
+fold: null            # the fold to test on
+seed: 0
+
+accelerator: auto     # auto, cpu or cuda
+devices: 1            # more than one trains the supervised stages under DDP
+workers: 0            # loader processes; they help beside a GPU or on many cores
+experiment: edgewalk-${task}
+skip_finished: null   # null skips finished runs in sweeps and studies only
+stage_scope: null     # runs that give the same name share their finished stages
+
+# Set by `edgewalk study`.
+variant: null
+parent: null
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${oc.env:EDGEWALK_HOME,runs}/sweeps/${now:%Y-%m-%d_%H-%M-%S}

@@ -1,0 +1,90 @@
+phantoms: {smoke: 6, quick: 40, full: 100}
+train_patients: null  # use only this many of the training patients
+folds: 3              # with `fold`: the small-data study
+fold_patients: 5
+neighbours: true      # show the networks the slices above and below
+
+crop:
+  size: {smoke: 48, quick: 64, full: 96}
+  located: true       # also learn crops as inexact as the locator's
+
+locator:
+  widths: [16, 32, 64, 96, 128]
+  pixel_mm: {smoke: 3.5, quick: 2.4, full: 1.75}
+  patch: {smoke: 48, quick: 64, full: 96}
+  views: {smoke: 1, quick: 2, full: 2}
+  steps: {smoke: 4, quick: 900, full: 15000}
+  epochs: {smoke: 1, quick: 3, full: 15}
+  batch_size: 16
+  optimiser: muon
+  learning_rate: 0.004
+  weight_decay: 0.05
+  anneal: true
+  mixed_precision: true
+  augment: true
+  pooled_dice: true
+
+network:
+  architecture: compact
+  widths: [16, 48, 64, 96, 128]
+  views: {smoke: 1, quick: 2, full: 2}
+  steps: {smoke: 4, quick: 900, full: 12000}
+  epochs: {smoke: 1, quick: 3, full: 12}
+  batch_size: 16
+  optimiser: muon
+  learning_rate: 0.004
+  weight_decay: 0.05
+  anneal: true
+  mixed_precision: true
+  augment: true
+  pooled_dice: false
+
+agent:
+  walk: radial
+  radial:
+    rays: 64
+    lead_in: 6
+    moves: [-6.0, -3.0, -1.6, -0.8, -0.3, 0.0, 0.3, 0.8, 1.6, 3.0, 6.0]
+    features: true
+    sub_pixel: true
+    bend_penalty: 0.02
+  grid:
+    layers: SCGP
+    rewards: [Rd, Re, Rp]
+    patch: {smoke: 13, quick: 17, full: 51}
+    stride: 5
+    homing_stride: 3
+    homing_after: 100
+    homing_radius: 40
+    closing_radius: 20
+    max_steps: 300
+  width: 128
+  double: true
+  dueling: true
+  discount: 0.3
+  epsilon: [1.0, 0.3]  # at the start, and from half-way on
+  test_epsilon: 0.0
+  scenes: {smoke: 32, quick: 1024, full: 4096}
+  validation_slices: {smoke: 8, quick: 48, full: 200}
+  environments: 256
+  steps: {smoke: 10, quick: 3000, full: 20000}
+  epochs: {smoke: 1, quick: 3, full: 8}
+  update_every: 1
+  batch_size: 256
+  replay: 100000
+  prefill: 2000
+  target_period: 100
+  keep_best: false
+  optimiser: adam
+  learning_rate: 0.002
+  weight_decay: 0.05
+  anneal: true
+  mixed_precision: false
+
+# step_share is a baseline's steps as a share of First-P-Net's, for an equal time on two cores.
+baselines:
+  unet: {widths: [16, 32, 64, 128], step_share: 1.0}
+  unetplusplus: {widths: [16, 32, 64, 128], step_share: 1.0}
+  attention_unet: {widths: [16, 32, 64, 128], step_share: 1.0}
+  fcn8s: {widths: [16, 32, 64, 128, 128], step_share: 1.0}
+  mean_shape: {widths: [], step_share: 0.2, optimiser: adam}

@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - /lv: default
+preset: default

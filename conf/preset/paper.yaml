@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - /lv: paper
+preset: paper

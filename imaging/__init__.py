@@ -1,0 +1,1 @@
+"""Scans in and out, coordinates and contours. Imports no torch."""

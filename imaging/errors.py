@@ -1,0 +1,24 @@
+"""The one error that reaches users as a line of text."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """A file, folder or setting that cannot be used. The message names the cause."""
+
+
+def first_line(error: BaseException) -> str:
+    """What a library's exception says, fit for a one-line message."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the file's name before whatever goes wrong with it."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        raise InputError(f"{source}: {first_line(error)}") from error

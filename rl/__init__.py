@@ -1,0 +1,1 @@
+"""Batched environments, replay, the Q-learning update and rollouts."""
