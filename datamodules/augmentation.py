@@ -45,3 +45,21 @@ def random_turn(rng: np.random.Generator, stretch: float) -> np.ndarray:
     """Any rotation or flip, and a slight stretch in a random direction."""
     first, second = rng.uniform(0, 2 * np.pi, 2)
     return rotation(first) @ np.diag(np.exp(rng.normal(0, stretch, 2)) * [1, rng.choice([-1, 1])]) @ rotation(second)
+
+
+def oct_appearance() -> A.Compose:
+    """Single frames are grainy, averaged ones smooth, and exports are compressed."""
+    linear = {"upscale": cv2.INTER_LINEAR, "downscale": cv2.INTER_AREA}
+    smoothing = [
+        A.GaussianBlur(0, (0.5, 1.5)),
+        A.Downscale((0.45, 0.9), linear),
+        A.ImageCompression(quality_range=(35, 90)),
+    ]
+    return A.Compose(
+        [
+            A.RandomGamma((70, 145), p=0.6),
+            A.RandomBrightnessContrast((-0.08, 0.08), (-0.25, 0.25), p=0.7),
+            A.GaussNoise((0.01, 0.08), per_channel=False, noise_scale_factor=0.6, p=0.2),
+            A.OneOf(smoothing, p=0.45),
+        ]
+    )

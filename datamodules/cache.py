@@ -24,7 +24,9 @@ def folder_state(root: Path) -> str:
     if not root.is_dir():
         raise InputError(f"{root}: no such data folder")
     files = sorted(Path(folder, name) for folder, _, names in os.walk(root, followlinks=True) for name in names)
-    return digest([(path.relative_to(root), (s := path.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for path in files])
+    return digest(
+        [(path.relative_to(root), (s := path.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for path in files]
+    )
 
 
 def cached(folder: Path, key: object, prepare: Callable[[], Arrays]) -> Arrays:

@@ -9,8 +9,9 @@ from imaging.stacks import CAVITY, MYOCARDIUM, Stack
 SLICE_SPACING = 10.0
 
 
-def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], cells: int) -> np.ndarray:
-    return cv2.resize(rng.standard_normal((cells, cells), np.float32), shape[1::-1], interpolation=cv2.INTER_CUBIC)
+def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], cells: int | tuple[int, int]) -> np.ndarray:
+    coarse = rng.standard_normal(cells if isinstance(cells, tuple) else (cells, cells), np.float32)
+    return cv2.resize(coarse, shape[1::-1], interpolation=cv2.INTER_CUBIC)
 
 
 def phantom_stack(seed: int, contraction: float, size: int = 144) -> tuple[np.ndarray, np.ndarray, float]:
@@ -27,7 +28,9 @@ def phantom_stack(seed: int, contraction: float, size: int = 144) -> tuple[np.nd
     voxels, labels = np.zeros((slices, size, size), np.float32), np.zeros((slices, size, size), np.uint8)
     for index, (image, label) in enumerate(zip(voxels, labels, strict=True)):
         local = plane - centre - drift * index
-        radius = abs(local) / (1 + sum((lobe * np.exp(1j * k * np.angle(local))).real for k, lobe in enumerate(lobes, 2)))
+        radius = abs(local) / (
+            1 + sum((lobe * np.exp(1j * k * np.angle(local))).real for k, lobe in enumerate(lobes, 2))
+        )
         taper = np.sqrt(max(1 - ((index - 1.5) / (slices - 2.7)) ** 2, 0))
         inner = resting * taper * shrink
         outer = np.sqrt(inner**2 + (resting * taper + wall) ** 2 - (resting * taper) ** 2)

@@ -24,7 +24,9 @@ class StepSampler(Sampler[int]):
 class SampleDataModule(LightningDataModule):
     """`batch_size` is shared among the processes, so that their number does not change what a step is."""
 
-    def __init__(self, train: Dataset, validation: Dataset, batch_size: int, steps_per_epoch: int, workers: int) -> None:
+    def __init__(
+        self, train: Dataset, validation: Dataset, batch_size: int, steps_per_epoch: int, workers: int
+    ) -> None:
         super().__init__()
         self.train, self.validation = train, validation
         self.batch_size, self.steps_per_epoch, self.workers = batch_size, steps_per_epoch, workers

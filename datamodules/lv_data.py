@@ -27,7 +27,9 @@ class LVData:
         """The exams of `train`, `val` or `test` patients, or `all`."""
         exams = [exam for exam in self.exams if name == "all" or exam.patient in self.split[name]]
         if not any((exam.labels == CAVITY).any() for exam in exams):
-            raise InputError(f"no {name} patient has a labelled cavity; check label= and that there are three patients or more")
+            raise InputError(
+                f"no {name} patient has a labelled cavity; check label= and that there are three patients or more"
+            )
         return exams
 
 

@@ -58,7 +58,12 @@ class CropSamples(SliceSamples):
 
     def __init__(self, exams: Sequence[Exam], settings: dict[str, Any], augment: bool, seed: int) -> None:
         located = settings["crop"]["located"]
-        slices = [(e, i) for e in exams for i, (cavity, outer) in enumerate(e.contours) if len(cavity) or (located and len(outer))]
+        slices = [
+            (e, i)
+            for e in exams
+            for i, (cavity, outer) in enumerate(e.contours)
+            if len(cavity) or (located and len(outer))
+        ]
         super().__init__(slices, settings, augment, seed)
 
     def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> Sample:
@@ -72,14 +77,20 @@ class CropSamples(SliceSamples):
             centre, side = located_box(cavity, outer)
             side *= np.exp(rng.normal(0, 0.07))
             window = Window.around(centre + rng.normal(0, 1.5, 2), side / size, (size, size), frame)
-        return crop_input(self.view(exam, index, window, rng), true_box), window.cut(exam.regions(index)), exam.has_walls
+        return (
+            crop_input(self.view(exam, index, window, rng), true_box),
+            window.cut(exam.regions(index)),
+            exam.has_walls,
+        )
 
 
 class LocatorSamples(SliceSamples):
     """Patches round the heart and elsewhere in every slice, and a few that show no body at all."""
 
     def __init__(self, exams: Sequence[Exam], settings: dict[str, Any], augment: bool, seed: int) -> None:
-        super().__init__([(exam, index) for exam in exams for index in range(len(exam.labels))], settings, augment, seed)
+        super().__init__(
+            [(exam, index) for exam in exams for index in range(len(exam.labels))], settings, augment, seed
+        )
 
     def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> Sample:
         patch, step = self.settings["locator"]["patch"], self.settings["locator"]["pixel_mm"]

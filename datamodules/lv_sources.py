@@ -36,7 +36,9 @@ def _read_acdc(info: Path, label: int | None, wall_label: int | None) -> Iterato
     files = {_stem(path).lower(): path for path in info.parent.iterdir() if SUFFIX.search(path.name)}
     for phase in ("ED", "ES"):
         ending = f"_frame{int(frames[phase]):02}"
-        image, mask = (next((p for stem, p in files.items() if stem.endswith(e)), None) for e in (ending, f"{ending}_gt"))
+        image, mask = (
+            next((p for stem, p in files.items() if stem.endswith(e)), None) for e in (ending, f"{ending}_gt")
+        )
         if not image or not mask:
             raise InputError(f"{info.parent}: needs *{ending}.nii.gz and *{ending}_gt.nii.gz")
         yield _exam(info.parent.name, phase.lower(), image, mask, label or ACDC_CAVITY, wall_label or ACDC_MYOCARDIUM)
@@ -56,7 +58,9 @@ def image_mask_pairs(root: Path) -> Iterator[tuple[str, Path, Path]]:
     for key, image in found["images"].items():
         parts = image.relative_to(root / "images").parts
         if len(parts) < 2:
-            raise InputError(f"{image}: put each patient's files in a folder of their own, so that splits are by patient")
+            raise InputError(
+                f"{image}: put each patient's files in a folder of their own, so that splits are by patient"
+            )
         yield parts[0], image, found["masks"][key]
 
 

@@ -24,14 +24,21 @@ def standard_split(patients: list[str], root: Path | None) -> Split:
     held_out = [patient for patient in patients if root and (root / "testing" / patient).is_dir()]
     rest = shuffled([patient for patient in patients if patient not in held_out], 0)
     tests, validations = 0 if held_out else max(1, round(0.2 * len(rest))), max(1, round(0.1 * len(rest)))
-    return {"test": held_out + rest[:tests], "val": rest[tests : tests + validations], "train": rest[tests + validations :]}
+    return {
+        "test": held_out + rest[:tests],
+        "val": rest[tests : tests + validations],
+        "train": rest[tests + validations :],
+    }
 
 
 def _read_split(table: Path, patients: list[str]) -> Split:
     folders = {patient.lower(): patient for patient in patients} | {patient: patient for patient in patients}
     assigned: dict[str, str] = {}
     for line, row in read_table(table, ["patient", "split"]).items():
-        patient, split = folders.get(row["patient"]) or folders.get(row["patient"].lower()), SPLIT_NAMES.get(row["split"].lower())
+        patient, split = (
+            folders.get(row["patient"]) or folders.get(row["patient"].lower()),
+            SPLIT_NAMES.get(row["split"].lower()),
+        )
         if patient is None:
             raise InputError(f"{table}, row {line}: there is no patient {row['patient']!r}")
         if split is None:

@@ -17,7 +17,8 @@ def train(config: dict[str, Any]) -> str:
         run = train_lv(config, init)
     m = run.client.get_run(run.id).data.metrics
     for k in sorted(m):
-        if k.startswith("val") and any(w in k for w in ("f_m","dice_","ef_","apd","myo")) or "minutes" in k: print(k, round(m[k],4))
+        if k.startswith("val") and any(w in k for w in ("f_m", "dice_", "ef_", "apd", "myo")) or "minutes" in k:
+            print(k, round(m[k], 4))
     return run.id
 
 

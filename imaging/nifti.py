@@ -45,7 +45,11 @@ def read_nifti(path: Path) -> Scan:
     try:
         # nibabel.load mends a zero spacing to 1 mm, and looks for mixed-case names under another spelling.
         with nibabel.openers.ImageOpener(path) as stream:
-            kind = nibabel.Nifti2Header if nibabel.Nifti2Header.may_contain_header(stream.read(540)) else nibabel.Nifti1Header
+            kind = (
+                nibabel.Nifti2Header
+                if nibabel.Nifti2Header.may_contain_header(stream.read(540))
+                else nibabel.Nifti1Header
+            )
             stream.seek(0)
             header = kind(stream.read(kind.sizeof_hdr), check=False)
             if header["magic"] not in (b"n+1", b"n+2"):

@@ -24,7 +24,9 @@ Validation = Callable[[int], dict[str, float]]  # from the epoch's number; the f
 class DQNModule(LightningModule):
     """One Lightning batch is a block of environment steps, after which the curves get a point."""
 
-    def __init__(self, network: nn.Module, environment: Environment, settings: Config, seed: int, validate: Validation) -> None:
+    def __init__(
+        self, network: nn.Module, environment: Environment, settings: Config, seed: int, validate: Validation
+    ) -> None:
         super().__init__()
         self.automatic_optimization = False
         self.online, self.target = network, copy.deepcopy(network).requires_grad_(False)
@@ -88,7 +90,9 @@ class DQNModule(LightningModule):
     def update(self) -> Tensor:
         settings, optimiser, schedule = self.settings, self.trainer.optimizers[0], self.lr_schedulers()
         batch = self.replay.sample(settings["batch_size"], self.generator)
-        loss, mean_q = td_loss(self.online, self.target, self.environment, batch, settings["discount"], settings["double"])
+        loss, mean_q = td_loss(
+            self.online, self.target, self.environment, batch, settings["discount"], settings["double"]
+        )
         optimiser.zero_grad()
         self.manual_backward(loss)
         optimiser.step()

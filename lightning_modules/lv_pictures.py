@@ -44,7 +44,10 @@ def states_picture(network: nn.Module, environment: Environment) -> np.ndarray:
         seen = environment.observe(states[chosen])
         layers = environment.as_layers(seen) if isinstance(environment, RadialTracing) else seen
         for state, value in zip(layers[:, :5].cpu().numpy(), values[chosen].tolist(), strict=True):
-            cells = [drawing.canvas(cv2.resize(layer / 2 + 0.5, (110, 110), interpolation=cv2.INTER_NEAREST)) for layer in state]
+            cells = [
+                drawing.canvas(cv2.resize(layer / 2 + 0.5, (110, 110), interpolation=cv2.INTER_NEAREST))
+                for layer in state
+            ]
             rows.append(drawing.caption(drawing.tile(cells, 5), f"{name} Q {value:.2f}"))
     half = len(rows) // 2
     return drawing.tile([row for pair in zip(rows[:half], rows[half:], strict=True) for row in pair], 2)

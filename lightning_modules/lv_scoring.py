@@ -86,7 +86,9 @@ def score_whole_images(model: LVModel, exams: Sequence[Exam], agent: bool = True
 
 def ejection_fractions(table: pd.DataFrame) -> pd.DataFrame:
     """By patient: `ef`, `true_ef` and `ef_error`. Finding no ventricle counts as an EF of 0."""
-    ed, es = (table[table.phase == phase].groupby("patient")[["volume_ml", "true_volume_ml"]].mean() for phase in ("ed", "es"))
+    ed, es = (
+        table[table.phase == phase].groupby("patient")[["volume_ml", "true_volume_ml"]].mean() for phase in ("ed", "es")
+    )
     both = (100 * (1 - es / ed)).dropna(subset="true_volume_ml").set_axis(["ef", "true_ef"], axis=1)
     both["ef"] = both.ef.replace(-np.inf, np.nan).fillna(0)
     return both.assign(ef_error=(both.ef - both.true_ef).abs())

@@ -65,11 +65,21 @@ def train_lv(config: Config, init: Path | None) -> TrackedRun:
     with tracked_run(config, data.key, name, tags) as run:
         if run.finished:
             return run
-        print(f"{name}: " + ", ".join(f"{len(data.split[part])} {part}" for part in ("train", "val", "test")) + " patients")
+        print(
+            f"{name}: "
+            + ", ".join(f"{len(data.split[part])} {part}" for part in ("train", "val", "test"))
+            + " patients"
+        )
         LVStages(config, run, data.key, model, train, validation).fit_all()
         terms = ACDC_TERMS if data.layout == "acdc" else "Those of its training data."
-        trained_on = f"{len(data.split['train'])} patients, {data.layout} layout" if config["data"] else "simulated scans"
-        identity = {"name": f"lv-{name}", "trained_on": trained_on, "terms": terms + " Also those of its first weights." * bool(init)}
+        trained_on = (
+            f"{len(data.split['train'])} patients, {data.layout} layout" if config["data"] else "simulated scans"
+        )
+        identity = {
+            "name": f"lv-{name}",
+            "trained_on": trained_on,
+            "terms": terms + " Also those of its first weights." * bool(init),
+        }
         stored = runs.keep(run, model, identity, str(tags["device"]))
         for part in ("val", "test"):
             report(run, stored, data.part(part), part, train)
@@ -97,8 +107,13 @@ class LVStages(Stages):
         settings = self.model.settings[name]
 
         def prepare() -> tuple[LightningModule, LightningDataModule]:
-            train, validation = self.samples(kind, self.train, settings["augment"]), self.samples(kind, self.validation, False)
-            return SegmentationModule(network, settings), sample_data(train, validation, settings, self.config["workers"])
+            train, validation = (
+                self.samples(kind, self.train, settings["augment"]),
+                self.samples(kind, self.validation, False),
+            )
+            return SegmentationModule(network, settings), sample_data(
+                train, validation, settings, self.config["workers"]
+            )
 
         return self.fit(name, network, settings, (depends_on, self.model.settings["neighbours"]), prepare)
 

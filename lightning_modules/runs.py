@@ -27,7 +27,9 @@ def start_from(model: Model, folder: Path) -> None:
     source = type(model).load(folder, trainable=True).state_dict()
     wanted = model.state_dict()
     if any(name not in source or source[name].shape != tensor.shape for name, tensor in wanted.items()):
-        raise InputError("init: those weights belong to networks of another kind or size; use the preset that made them")
+        raise InputError(
+            "init: those weights belong to networks of another kind or size; use the preset that made them"
+        )
     model.load_state_dict({name: source[name] for name in wanted})
 
 

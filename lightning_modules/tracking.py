@@ -69,7 +69,9 @@ def tracked_run(config: Config, data_key: str, name: str, tags: Mapping[str, obj
         else:
             parent = {"mlflow.parentRunId": config["parent"]} if config["parent"] else {}
             common = {"config_key": key, "format_version": store.FORMAT_VERSION, **_source(), **parent}
-            run_id = client.create_run(experiment, None, {k: str(v) for k, v in {**tags, **common}.items()}, name).info.run_id
+            run_id = client.create_run(
+                experiment, None, {k: str(v) for k, v in {**tags, **common}.items()}, name
+            ).info.run_id
         try:
             flat = pd.json_normalize(shared).iloc[0].to_dict()
             client.log_batch(run_id, params=[Param(key, str(value)) for key, value in flat.items()])
@@ -85,5 +87,7 @@ def _source() -> dict[str, str]:
     root, source = Path(__file__).parents[1], {"edgewalk_version": version("edgewalk")}
     if (root / ".git").exists() and shutil.which("git"):
         describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-        source["mlflow.source.git.commit"] = subprocess.run(describe, cwd=root, capture_output=True, text=True).stdout.strip()
+        source["mlflow.source.git.commit"] = subprocess.run(
+            describe, cwd=root, capture_output=True, text=True
+        ).stdout.strip()
     return source

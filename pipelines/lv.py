@@ -48,9 +48,13 @@ def _trace_sightings(
             windows[index] = Window.around(centre, side / size, (size, size), frame)
     if not windows:
         return traced
-    crops = [crop_input(stack.view(i, window, model.settings["neighbours"]), not located) for i, window in windows.items()]
+    crops = [
+        crop_input(stack.view(i, window, model.settings["neighbours"]), not located) for i, window in windows.items()
+    ]
     has_cavity = np.array([len(found[index].cavity) > 0 for index in windows])
-    for (index, window), trace in zip(windows.items(), model.trace(np.stack(crops), has_cavity, walls, agent), strict=True):
+    for (index, window), trace in zip(
+        windows.items(), model.trace(np.stack(crops), has_cavity, walls, agent), strict=True
+    ):
         traced[index].trace = Trace(*map(window.to_image, (trace.cavity, trace.outer, trace.walk)), trace.closed)
     return traced
 

@@ -108,13 +108,17 @@ class RadialTracer(Tracer):
         centres, views = self._scenes(crops, maps, has_cavity)
         traces, inner = [Trace() for _ in crops], None
         for contour in range(1 + walls):
-            world = RadialTracing(self.rules, views[contour], centres, torch.full_like(has_cavity, contour), size, inner)
+            world = RadialTracing(
+                self.rules, views[contour], centres, torch.full_like(has_cavity, contour), size, inner
+            )
             start = world.start(first_points(maps.edge[:, contour], size))
             states = rollout(self.network, world, start, self.epsilon).states[:, : world.max_steps + 1]
             lap = states[:, -rays:]
             inner = centres.new_zeros(len(lap), rays).scatter(1, lap[..., RAY].long(), lap[..., RADIUS])
             inner *= has_cavity[:, None]
-            for trace, walk, wanted in zip(traces, world.position(states).cpu().numpy(), has_cavity.tolist(), strict=True):
+            for trace, walk, wanted in zip(
+                traces, world.position(states).cpu().numpy(), has_cavity.tolist(), strict=True
+            ):
                 if contour:
                     trace.outer = walk[-rays:]
                 elif wanted:

@@ -99,7 +99,15 @@ class GridTracing(Environment):
         there = (here + stride[:, None] * self.neighbours[action]).clamp(0, PAPER_CROP_SIZE - 1)
         terms = state[:, TERMS]
         added = self.overlap.term(state[:, SCENE].long(), here, there, rules.stride) if self.overlap else 0
-        parts = [state[:, :1], steps[:, None], first, terms[:, 2:], terms[:, -2:] + added, state[:, TRAIL][:, 2:], there]
+        parts = [
+            state[:, :1],
+            steps[:, None],
+            first,
+            terms[:, 2:],
+            terms[:, -2:] + added,
+            state[:, TRAIL][:, 2:],
+            there,
+        ]
         closed = homing & ((there - first).norm(dim=1) < rules.closing_radius)
         return Transition(torch.cat(parts, 1), closed, ~closed & (steps >= rules.max_steps))
 

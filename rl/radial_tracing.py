@@ -69,7 +69,9 @@ class RadialTracing(Environment):
         self.rules, self.centres, self.is_outer, self.truth = rules, centres, is_outer.float(), truth
         self.device = device = unrolled.device
         self.samples = unrolled.reshape(-1, unrolled.shape[-1])
-        self.floor = SMALLEST_GAP + (centres.new_zeros(len(centres), rules.rays) if inner_radii is None else inner_radii)
+        self.floor = SMALLEST_GAP + (
+            centres.new_zeros(len(centres), rules.rays) if inner_radii is None else inner_radii
+        )
         self.pixels_per_sample = crop_size / 2 / RADII
         self.moves = torch.tensor(rules.moves, device=device)
         self.look_rays = torch.tensor(LOOK_RAYS, device=device)

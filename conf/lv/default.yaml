@@ -13,11 +13,11 @@ locator:
   pixel_mm: {smoke: 3.5, quick: 2.4, full: 1.75}
   patch: {smoke: 48, quick: 64, full: 96}
   views: {smoke: 1, quick: 2, full: 2}
-  steps: {smoke: 4, quick: 900, full: 15000}
-  epochs: {smoke: 1, quick: 3, full: 15}
+  steps: {smoke: 4, quick: 900, full: 11000}
+  epochs: {smoke: 1, quick: 3, full: 11}
   batch_size: 16
   optimiser: muon
-  learning_rate: 0.004
+  learning_rate: {smoke: 0.004, quick: 0.005, full: 0.003}
   weight_decay: 0.05
   anneal: true
   mixed_precision: true
@@ -28,11 +28,11 @@ network:
   architecture: compact
   widths: [16, 48, 64, 96, 128]
   views: {smoke: 1, quick: 2, full: 2}
-  steps: {smoke: 4, quick: 900, full: 12000}
-  epochs: {smoke: 1, quick: 3, full: 12}
+  steps: {smoke: 4, quick: 900, full: 9000}
+  epochs: {smoke: 1, quick: 3, full: 9}
   batch_size: 16
   optimiser: muon
-  learning_rate: 0.004
+  learning_rate: {smoke: 0.004, quick: 0.005, full: 0.003}
   weight_decay: 0.05
   anneal: true
   mixed_precision: true
@@ -47,7 +47,7 @@ agent:
     moves: [-6.0, -3.0, -1.6, -0.8, -0.3, 0.0, 0.3, 0.8, 1.6, 3.0, 6.0]
     features: true
     sub_pixel: true
-    bend_penalty: 0.02
+    bend_penalty: 0.01
   grid:
     layers: SCGP
     rewards: [Rd, Re, Rp]
@@ -67,7 +67,7 @@ agent:
   scenes: {smoke: 32, quick: 1024, full: 4096}
   validation_slices: {smoke: 8, quick: 48, full: 200}
   environments: 256
-  steps: {smoke: 10, quick: 3000, full: 20000}
+  steps: {smoke: 10, quick: 4500, full: 28000}
   epochs: {smoke: 1, quick: 3, full: 8}
   update_every: 1
   batch_size: 256

@@ -1,0 +1,164 @@
+"""Training images for the ILMs and the key-point agents: real and simulated scans, bent, scaled and mirrored."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from torch.utils.data import Dataset
+
+from datamodules.augmentation import oct_appearance, vary
+from datamodules.cardiac_phantom import phantom_stack, smooth_noise
+from datamodules.lesion_simulator import Scene, simulate
+from datamodules.retina import wobble
+from imaging.bscans import BACKGROUND, WIDTH, prepare_bscan, resized
+
+CELL = 4  # scan pixels a side in the default ILM's maps
+MOST_POCKETS = 3
+
+
+def pose(
+    scene: Scene, rng: np.random.Generator, width: int, height: int, variety: float, focus: float | None = None
+) -> Scene:
+    """A view that follows the retina, near column `focus`. Tips outside it keep their coordinates.
+
+    `variety` scales how far sizes stray from the scan's own.
+    """
+    across = min(np.exp(rng.normal(0, 0.2 * variety)), (WIDTH - 1) / (width - 1))
+    down = np.exp(np.clip(rng.normal(-0.05 * variety, 0.27 * variety), -0.75, 0.6))
+    reach = across * (width - 1) / 2
+    middle = np.clip(rng.uniform(0, WIDTH) if focus is None else focus, reach, max(reach, WIDTH - 1 - reach))
+    across *= rng.choice([-1, 1])
+    scan_x = np.arange(WIDTH)
+    x = middle + across * (np.arange(width) - (width - 1) / 2)
+    bend = (
+        rng.normal(0, 0.11) * (scan_x - middle)
+        + rng.normal(1e-4, 2e-4) * (scan_x - WIDTH / 2) ** 2
+        + 3 * wobble(rng, 200)
+    )
+    shown = np.interp(x, scan_x, scene.band - bend)
+    bend += (shown.min() + shown.max()) / 2 - 12 + rng.normal(0, 0.08 * height)
+    y = (
+        np.interp(x, scan_x, bend).astype(np.float32)
+        + (down * (np.arange(height) - (height - 1) / 2)).astype(np.float32)[:, None]
+    )
+    grid = np.broadcast_to(x.astype(np.float32), y.shape).copy(), y
+
+    def row(columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return (rows - np.interp(columns, scan_x, bend)) / down + (height - 1) / 2
+
+    tip_x, tip_y = scene.pockets[..., 0], scene.pockets[..., 1]
+    pockets = np.stack([(tip_x - middle) / across + (width - 1) / 2, row(tip_x, tip_y)], -1)[:, :: int(np.sign(across))]
+    image = cv2.remap(scene.image, *grid, cv2.INTER_LINEAR, borderValue=BACKGROUND + 3)
+    fluid = None if scene.fluid is None else cv2.remap(scene.fluid, *grid, cv2.INTER_LINEAR)
+    return Scene(image, pockets, row(x, np.interp(x, scan_x, scene.band)), fluid)
+
+
+def simulated_scans(seeds: Sequence[np.ndarray], count: int, seed: int) -> list[Scene]:
+    """Whole scans with one lesion each, for scoring."""
+    generators = (np.random.default_rng([seed, number]) for number in range(count))
+    return [pose(simulate(seeds[n % len(seeds)], rng, 1), rng, WIDTH, 500, 0) for n, rng in enumerate(generators)]
+
+
+class SceneSource:
+    """Sample number n is always the same scene."""
+
+    def __init__(self, real: Sequence[Scene], seeds: Sequence[np.ndarray], real_share: float, seed: int) -> None:
+        self.lesions = [scene for scene in real if len(scene.pockets)]
+        self.clear = [scene for scene in real if not len(scene.pockets)]
+        self.seeds, self.real_share, self.seed, self.appearance = seeds, real_share, seed, oct_appearance()
+
+    def choose(self, number: int, lesion_share: float) -> tuple[Scene, np.random.Generator]:
+        rng = np.random.default_rng([self.seed, number])
+        has_lesion = rng.random() < lesion_share
+        if (real := self.lesions if has_lesion else self.clear) and rng.random() < self.real_share:
+            return real[rng.integers(len(real))], rng
+        pockets = has_lesion * (1 + (lesion_share < 1 and rng.random() < 0.2))
+        return simulate(self.seeds[rng.integers(len(self.seeds))], rng, pockets), rng
+
+    def show(
+        self, scene: Scene, rng: np.random.Generator, width: int, height: int, focus: float | None = None
+    ) -> Scene:
+        posed = pose(scene, rng, width, height, 1.0, focus)
+        return Scene(vary(self.appearance, posed.image, rng), posed.pockets, posed.band, posed.fluid)
+
+    def tip_windows(self, number: int, side: int | None, size: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Windows centred on a scene's tips, with the tip's place in each. Right tips are mirrored to look like left ones."""
+        scene, rng = self.choose(number, 1.0)
+        windows = []
+        for _ in range(2):
+            shown = self.show(scene, rng, 600, 320, float(np.nan_to_num(scene.pockets[0, rng.integers(2), 0])))
+            for which, tip in enumerate(shown.pockets[0]):
+                if side in (None, which) and 0 <= tip[0] < 600 and 30 < tip[1] < 290:
+                    window = cv2.getRectSubPix(shown.image, (size, size), tip.round().tolist())
+                    offset = (tip - tip.round()) * (-1 if which else 1, 1)
+                    windows.append((window[:, ::-1] if which else window, offset + size // 2))
+        return windows
+
+
+class IlmSamples(Dataset):
+    def __init__(self, source: SceneSource, settings: dict[str, Any], length: int) -> None:
+        self.source, self.settings, self.length = source, settings, length
+
+    def __len__(self) -> int:
+        return self.length
+
+
+class DenseSamples(IlmSamples):
+    """For the default ILM: a crop at half size, with maps of what is known in it. Negative targets are unknown."""
+
+    def __getitem__(self, number: int) -> dict[str, np.ndarray]:
+        (width, height), (scene, rng) = self.settings["crop"], self.source.choose(number, 0.72)
+        focus = scene.pockets[0, rng.integers(2), 0] + rng.normal(0, width / 4) if len(scene.pockets) else np.nan
+        scene = self.source.show(scene, rng, width, height, None if np.isnan(focus) else focus)
+        x = np.arange(width // CELL) * CELL + (CELL - 1) / 2
+        ends = np.where(np.isnan(scene.pockets[..., 0]), [-np.inf, np.inf], scene.pockets[..., 0])
+        lesion = (np.minimum(x - ends[:, :1], ends[:, 1:] - x) / CELL + 0.5).clip(0, 1).max(0, initial=0)
+        in_view = abs(scene.band[CELL // 2 :: CELL] - height / 2) < height / 2 - 12
+        if scene.fluid is None:
+            fluid = np.broadcast_to(np.where(lesion > 0, -1, 0), (height // CELL, len(x)))
+        else:
+            fluid = resized(scene.fluid, len(x), height // CELL) / 255
+        tips = np.full((MOST_POCKETS, 2, 2), np.nan)
+        tips[: len(scene.pockets)] = scene.pockets[:MOST_POCKETS]
+        image, columns = scene.image, np.where(in_view, [lesion, np.ones_like(x)], -1)
+        if rng.random() < 0.025:
+            image, columns, fluid, tips = _no_retina(rng, width, height), 0 * columns, 0 * fluid, np.nan * tips
+        sample = {
+            "image": resized(image, width // 2, height // 2)[None],
+            "columns": columns,
+            "fluid": fluid,
+            "tips": tips,
+        }
+        return {name: np.asarray(value, np.float32) for name, value in sample.items()}
+
+
+class AnchorSamples(IlmSamples):
+    """For the paper's ILM: a whole-width scan with a lesion, and its tips, in the network's pixels."""
+
+    def __getitem__(self, number: int) -> dict[str, np.ndarray]:
+        (width, height), (scene, rng) = self.settings["input"], self.source.choose(number, 1.0)
+        scene = self.source.show(scene, rng, WIDTH, round(height * WIDTH / width))
+        tips = (scene.pockets[0] + 0.5) * width / WIDTH - 0.5
+        sides = np.array([[0, scene.band[0]], [WIDTH - 1, scene.band[-1]]]) * width / WIDTH
+        sample = {
+            "image": resized(scene.image, width, height)[None],
+            "tips": tips,
+            "ends": np.where(np.isnan(tips), sides, tips),
+        }
+        return {name: np.asarray(value, np.float32) for name, value in sample.items()}
+
+
+def _no_retina(rng: np.random.Generator, width: int, height: int) -> np.ndarray:
+    """What users may pass by mistake: noise, an MRI slice, a fundus picture."""
+    picture = sum(
+        smooth_noise(rng, (WIDTH, WIDTH), int(cells)) * rng.random() for cells in np.exp(rng.uniform(1, 6.5, 3))
+    )
+    if (kind := rng.random()) < 0.3:
+        picture = resized(phantom_stack(int(rng.integers(10**6)), 0, 64)[0][3], WIDTH, WIDTH)
+    elif kind < 0.6:
+        for _ in range(12):  # vessels
+            path = rng.uniform(0, WIDTH, 2) + (rng.normal(0, 8, (30, 2)).cumsum(0) + rng.normal(0, 15, 2)).cumsum(0)
+            cv2.polylines(picture, [path.astype(np.int32)], False, float(rng.uniform(-4, 1)), int(rng.integers(2, 12)))
+    image = prepare_bscan(np.asarray(picture)).image
+    return cv2.getRectSubPix(image, (width, height), (WIDTH / 2, len(image) * rng.uniform(0.2, 0.8)))

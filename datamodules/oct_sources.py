@@ -1,0 +1,86 @@
+"""Readers for labelled B-scans: a table of key points, or fluid masks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from datamodules.lv_sources import image_mask_pairs
+from imaging.errors import InputError, naming
+from imaging.pictures import read_pixels
+from imaging.tables import read_table
+from imaging.tip_tables import TIP_COLUMNS, read_tips
+
+TABLE_NAMES = ("labels.csv", "measurements.csv")
+LEFT_OUT = ("unsure", "error")
+
+
+@dataclass(frozen=True)
+class LabelledPicture:
+    path: Path
+    patient: str
+    fold: int | None
+    picture: np.ndarray
+    pockets: np.ndarray  # (pocket, side, xy) in the picture's pixels, the widest first; NaN off the image
+    fluid: np.ndarray | None = None
+
+
+def read_labelled_pictures(root: Path, label: int | None) -> tuple[str, Iterator[LabelledPicture]]:
+    tables = {path.name.lower(): path for path in root.iterdir() if path.suffix.lower() == ".csv"}
+    named = [tables[name] for name in TABLE_NAMES if name in tables]
+    if not named and (root / "images").is_dir() and (root / "masks").is_dir():
+        return "masks", _read_masks(root, label)
+    if not named and len(tables) != 1:
+        raise InputError(f"{root}: found neither a labels.csv of key points nor images/ beside masks/")
+    return "key-points", _read_key_points((named or list(tables.values()))[0])
+
+
+def _read_key_points(table: Path) -> Iterator[LabelledPicture]:
+    seen: dict[Path, int] = {}
+    for line, row in read_table(table, ["file", *TIP_COLUMNS]).items():
+        if row.get("status", "").lower() in LEFT_OUT:
+            continue
+        with naming(f"{table}, row {line}"):
+            path = table.parent / row["file"].replace("\\", "/")
+            if seen.setdefault(path, line) != line:
+                raise InputError(f"{row['file']} is also in row {seen[path]}")
+            with naming(row["file"]):
+                picture = read_pixels(path)
+            tips = read_tips(row, picture.shape[::-1])
+            fold = row.get("fold", "").replace(",", ".").removesuffix(".0")
+            if "fold" in row and not (fold.isdecimal() and int(fold) > 0):
+                raise InputError(f"the fold {fold!r} is not a whole number from 1")
+            if "patient" in row and not row["patient"]:
+                raise InputError("the patient is empty")
+        pockets = np.zeros((0, 2, 2)) if tips is None else tips[None]
+        yield LabelledPicture(
+            path, row.get("patient", row["file"]).lower(), int(fold) if fold else None, picture, pockets
+        )
+
+
+def _read_masks(root: Path, label: int | None) -> Iterator[LabelledPicture]:
+    for patient, image, mask in image_mask_pairs(root):
+        with naming(image):
+            picture = read_pixels(image)
+        with naming(mask):
+            values = read_pixels(mask, palette_as_labels=True)
+            if values.shape != picture.shape:
+                raise InputError(f"its size {values.shape[::-1]} differs from its picture's {picture.shape[::-1]}")
+            if label is None and 2 < len(np.unique(values)) < 10:
+                raise InputError("holds several labels; name the fluid's with label=N")
+        fluid = values > values.max() / 2 if label is None else values == label
+        yield LabelledPicture(image, patient, None, picture, tips_of_mask(fluid), fluid.astype(np.uint8) * 255)
+
+
+def tips_of_mask(fluid: np.ndarray) -> np.ndarray:
+    """Each pocket's lowest pixel in its first and last column, unless that column is at the picture's side."""
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(fluid.astype(np.uint8))
+    pockets = []
+    for label in sorted(range(1, count), key=lambda label: -stats[label, cv2.CC_STAT_WIDTH]):
+        left, _, width, _, area = stats[label]
+        ends = [(x, np.nonzero(labels[:, x] == label)[0][-1]) for x in (left, left + width - 1)]
+        if area >= 8:
+            pockets.append([(x, y) if 1 < x < fluid.shape[1] - 2 else (np.nan, np.nan) for x, y in ends])
+    return np.array(pockets, float).reshape(-1, 2, 2)
