@@ -28,6 +28,8 @@ class SmpSegmenter(nn.Module):
         self.network = smp.create_model(
             architecture, "resnet18", None, PLANES, REGIONS, encoder_depth=len(widths), decoder_channels=widths[::-1]
         )
+        for unused in range(len(widths), 5):  # smp keeps the stages below its depth, and DDP refuses idle weights
+            setattr(self.network.encoder, f"layer{unused}", nn.Identity())
 
     def forward(self, crops: Tensor) -> Maps:
         size = crops.shape[-1]

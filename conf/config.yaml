@@ -1,5 +1,5 @@
 # Override any key from the command: `edgewalk train budget=full lv.agent.discount=0.5`.
-# A value written {smoke: a, quick: b, full: c} is chosen by `budget`.
+# ${by_budget:a, b, c} is a for budget=smoke, b for quick and c for full.
 defaults:
   - _self_
   - preset: default
@@ -13,7 +13,8 @@ label: null           # the mask value of the cavity (or fluid); null means 3 fo
 wall_label: null      # the mask value of the myocardium; null means 2 for ACDC, else none
 model: tracer         # LV: tracer, or a key of lv.baselines
 init: null            # start from `shipped`, a run id or an exported folder
-fold: null            # the fold to test on
+fold: null            # the fold to test on. CSCR: null means 1, and 0 trains on all
+terms: null           # the terms to record with the weights
 seed: 0
 
 accelerator: auto     # auto, cpu or cuda
@@ -24,6 +25,7 @@ skip_finished: null   # null skips finished runs in sweeps and studies only
 stage_scope: null     # runs that give the same name share their finished stages
 
 # Set by `edgewalk study`.
+study: null
 variant: null
 parent: null
 

@@ -14,10 +14,12 @@ def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], cells: int | 
     return cv2.resize(coarse, shape[1::-1], interpolation=cv2.INTER_CUBIC)
 
 
-def phantom_stack(seed: int, contraction: float, size: int = 144) -> tuple[np.ndarray, np.ndarray, float]:
+def phantom_stack(
+    seed: int, contraction: float, size: int = 144, slices: int | None = None
+) -> tuple[np.ndarray, np.ndarray, float]:
     """Voxels, labels and pixel size in mm of one heart, `contraction` of the way from diastole to systole."""
     rng = np.random.default_rng(seed)
-    spacing, slices = rng.uniform(230, 280) / size, int(rng.integers(8, 11))
+    spacing, slices = rng.uniform(230, 280) / size, slices or int(rng.integers(8, 11))
     y, x = (np.mgrid[:size, :size] - (size - 1) / 2) * spacing
     plane = (x + 1j * y) * np.exp(-1j * rng.uniform(0, 2 * np.pi))
     centre, drift = complex(*rng.uniform(-25, 25, 2)), complex(*rng.uniform(-1, 1, 2))

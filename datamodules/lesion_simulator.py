@@ -76,8 +76,9 @@ def _detachments(rng: np.random.Generator, depth: np.ndarray, edges: list[float]
     return height + bumps, within
 
 
-def simulate(flat: np.ndarray, rng: np.random.Generator, pockets: int) -> Scene:
-    spans = _pocket_spans(rng, pockets)
+def simulate(flat: np.ndarray, rng: np.random.Generator, pockets: int | list[tuple[float, float]]) -> Scene:
+    """`pockets` is how many to place at random, or each one's first and last column."""
+    spans = _pocket_spans(rng, pockets) if isinstance(pockets, int) else pockets
     depth, shag = sum((np.array(_gap(rng, *span)) for span in spans), np.zeros((2, WIDTH)))
     floor, within = _detachments(rng, depth, [edge for span in spans for edge in span])
     roof = (floor + depth - within).astype(np.float32)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from datamodules.exams import Exam
-from datamodules.sunnybrook import contour_files, read_sunnybrook
+from datamodules.sunnybrook import CASE, contour_files, read_sunnybrook
 from imaging.errors import InputError, naming
 from imaging.nifti import SUFFIX, read_nifti
 from imaging.pictures import PICTURE_SUFFIXES, read_pixels
@@ -21,7 +21,8 @@ ACDC_CAVITY, ACDC_MYOCARDIUM = 3, 2
 def read_exams(root: Path, label: int | None, wall_label: int | None) -> tuple[str, list[Exam]]:
     """The layout's name, and its exams."""
     if (root / "images").is_dir() and (root / "masks").is_dir():
-        return "folder", list(_read_pairs(root, label, wall_label))
+        exams = list(_read_pairs(root, label, wall_label))
+        return "sunnybrook-png" if all(CASE.fullmatch(exam.patient) for exam in exams) else "folder", exams
     if infos := sorted(root.rglob("Info.cfg"), key=lambda info: natural_order(info.parent.name)):
         return "acdc", [exam for info in infos for exam in _read_acdc(info, label, wall_label)]
     if contour_files(root):

@@ -12,8 +12,8 @@ from datamodules.cardiac_phantom import phantom_stack, smooth_noise
 from datamodules.lesion_simulator import Scene, simulate
 from datamodules.retina import wobble
 from imaging.bscans import BACKGROUND, WIDTH, prepare_bscan, resized
+from networks.ilm import CELL
 
-CELL = 4  # scan pixels a side in the default ILM's maps
 MOST_POCKETS = 3
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -9,9 +10,10 @@ import numpy as np
 
 from datamodules.lv_sources import image_mask_pairs
 from imaging.errors import InputError, naming
+from imaging.oct_files import read_oct
 from imaging.pictures import read_pixels
 from imaging.tables import read_table
-from imaging.tip_tables import TIP_COLUMNS, read_tips
+from imaging.tip_tables import TIP_COLUMNS, read_tips, whole_number
 
 TABLE_NAMES = ("labels.csv", "measurements.csv")
 LEFT_OUT = ("unsure", "error")
@@ -38,26 +40,32 @@ def read_labelled_pictures(root: Path, label: int | None) -> tuple[str, Iterator
 
 
 def _read_key_points(table: Path) -> Iterator[LabelledPicture]:
-    seen: dict[Path, int] = {}
-    for line, row in read_table(table, ["file", *TIP_COLUMNS]).items():
+    rows, seen = read_table(table, ["file", *TIP_COLUMNS]), dict[tuple[Path, int, int], int]()
+    # In `measurements.csv` an examination stands for a patient, if there are enough to split by.
+    by_examination = len({row.get("examination") for row in rows.values()}) >= 3
+    pages = lru_cache(maxsize=1)(lambda path, part: list(read_oct(path, part)))
+    for line, row in rows.items():
         if row.get("status", "").lower() in LEFT_OUT:
             continue
         with naming(f"{table}, row {line}"):
-            path = table.parent / row["file"].replace("\\", "/")
-            if seen.setdefault(path, line) != line:
-                raise InputError(f"{row['file']} is also in row {seen[path]}")
+            path = Path(row.get("source", ""))
+            path = path if path.is_file() else table.parent / row["file"].replace("\\", "/")
+            page, part, fold = (whole_number(row, column) for column in ("page", "part", "fold"))
             with naming(row["file"]):
-                picture = read_pixels(path)
+                images = pages(path, part or 0)
+                if (page is None and len(images) > 1) or (page or 0) >= len(images):
+                    raise InputError(f"holds {len(images)} scans; a page column must say which, counted from 0")
+            if seen.setdefault((path, part or 0, page or 0), line) != line:
+                raise InputError(f"{row['file']} is in an earlier row too")
+            picture = images[page or 0].pixels
             tips = read_tips(row, picture.shape[::-1])
-            fold = row.get("fold", "").replace(",", ".").removesuffix(".0")
-            if "fold" in row and not (fold.isdecimal() and int(fold) > 0):
-                raise InputError(f"the fold {fold!r} is not a whole number from 1")
+            if "fold" in row and not fold:
+                raise InputError("the fold must be a whole number from 1")
             if "patient" in row and not row["patient"]:
                 raise InputError("the patient is empty")
         pockets = np.zeros((0, 2, 2)) if tips is None else tips[None]
-        yield LabelledPicture(
-            path, row.get("patient", row["file"]).lower(), int(fold) if fold else None, picture, pockets
-        )
+        patient = row.get("patient") or (row["examination"] if by_examination else row["file"])
+        yield LabelledPicture(path, patient.lower(), fold, picture, pockets)
 
 
 def _read_masks(root: Path, label: int | None) -> Iterator[LabelledPicture]:

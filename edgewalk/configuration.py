@@ -3,27 +3,49 @@
 from pathlib import Path
 from typing import Any
 
+import yaml
 from omegaconf import DictConfig, OmegaConf
 
 import conf
 from imaging.errors import InputError
+from networks.backbones import SHORT_NAMES
 
 BUDGETS = ("smoke", "quick", "full")
 TASKS = ("lv", "cscr")
-CONF = Path(conf.__file__).parent
+AT_LEAST = {"steps": 1, "epochs": 1, "batch_size": 1, "devices": 1, "environments": 1, "train_patients": 1}
+AT_LEAST |= {"seed": 0, "workers": 0, "fold": 0, "label": 1, "wall_label": 1}
+
+OmegaConf.register_new_resolver("by_budget", lambda *values, _root_: values[BUDGETS.index(_root_.budget)], replace=True)
 
 
 def resolve(composed: DictConfig) -> dict[str, Any]:
     for key, allowed in (("budget", BUDGETS), ("task", TASKS)):
         if composed[key] not in allowed:
             raise InputError(f"{key}={composed[key]} is not one of {', '.join(allowed)}")
-    config = _for_budget(OmegaConf.to_container(composed, resolve=True), composed.budget)
+    config: Any = OmegaConf.to_container(composed, resolve=True)
+    _check_counts(config, "")
+    config["data"] = None if config["data"] in (None, "") else str(Path(str(config["data"])).expanduser())
     return {key: value for key, value in config.items() if key not in TASKS or key == config["task"]}
 
 
-def _for_budget(value: Any, budget: str) -> Any:
-    if not isinstance(value, dict):
-        return value
-    if set(value) == set(BUDGETS):
-        return value[budget]
-    return {key: _for_budget(inner, budget) for key, inner in value.items()}
+def _check_counts(section: dict[str, Any], prefix: str) -> None:
+    for key, value in section.items():
+        if isinstance(value, dict):
+            _check_counts(value, f"{prefix}{key}.")
+        elif key in AT_LEAST and value is not None and not (isinstance(value, int) and value >= AT_LEAST[key]):
+            raise InputError(f"{prefix}{key}={value} must be a whole number of at least {AT_LEAST[key]}")
+
+
+def study_plan(name: str) -> dict[str, Any]:
+    studies = yaml.safe_load((Path(conf.__file__).parent / "studies.yaml").read_text(encoding="utf-8"))
+    if name not in studies:
+        raise InputError(f"there is no study {name!r}; choose from {', '.join(studies)}")
+    plan = {"base": [], "models": {}, "sweep": None, "published": {}} | studies[name]
+    thresholds = OmegaConf.load(Path(conf.__file__).parent / "cscr" / "default.yaml").gbcm_settings
+    for gbcm in (False, True):
+        for correction, overrides in plan.get("corrections", {}).items():
+            for backbone, short in SHORT_NAMES.items():
+                middle = "-T{threshold}-P{patch}".format(**thresholds[backbone]) * gbcm
+                label = short + middle + f"-{correction}" * (correction != "Base" or not gbcm)
+                plan["models"][label] = [f"cscr.ilm.backbone={backbone}", f"cscr.gbcm={gbcm}", *overrides]
+    return plan

@@ -3,11 +3,17 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
 
 from imaging.errors import InputError
+from pipelines.model_files import DESCRIPTION, WEIGHTS, Model
 
 SHIPPED = Path(__file__).parent / "weights"
+AnyModel = TypeVar("AnyModel", bound=Model)
 
 
 @contextmanager
@@ -24,8 +30,25 @@ def model_folder(model: str | Path | None, task: str = "") -> Iterator[Path]:
             yield folder
 
 
+def load_model(kind: type[AnyModel], model: str | Path | AnyModel | None, device: str) -> AnyModel:
+    if isinstance(model, Model):
+        return model
+    if device != "cpu" and not (device == "cuda" and torch.cuda.is_available()):
+        raise InputError(f"the device {device!r} is not available; use cpu")
+    weights = Path(model or SHIPPED / kind.task, WEIGHTS)
+    return _load(kind, model, device, weights.exists() and weights.stat().st_ctime_ns)
+
+
+@lru_cache(maxsize=4)
+def _load(kind: Any, model: str | Path | None, device: str, _changed: object) -> Any:
+    with model_folder(model, kind.task) as folder:
+        return kind.load(folder, device)
+
+
 def export(run_id: str, folder: Path, overwrite: bool = False) -> None:
-    if (folder / "model.json").exists() and not overwrite:
+    if (folder / DESCRIPTION).exists() and not overwrite:
         raise InputError(f"{folder}: already holds a model; pass --overwrite to replace it")
     with model_folder(run_id) as source:
-        shutil.copytree(source, folder, dirs_exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in (WEIGHTS, DESCRIPTION):
+            shutil.copyfile(source / name, folder / name)

@@ -59,3 +59,18 @@ def evenly_spaced(contour: np.ndarray, count: int) -> np.ndarray:
 def rescale(points: np.ndarray, factor: float | np.ndarray) -> np.ndarray:
     """The same points in an image resized by `factor`."""
     return (points + 0.5) * factor - 0.5
+
+
+def blend(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
+    """The contour `share` of the way from one rounded contour to another. An absent one counts as a point."""
+    if not len(first) and not len(second):
+        return NO_CONTOUR
+    angles, rings = np.linspace(-np.pi, np.pi, 64, endpoint=False), []
+    for contour, other in ((first, second), (second, first)):
+        points = (contour if len(contour) else other.mean(0, keepdims=True)) @ np.array([1, 1j])
+        spokes = points - points.mean()
+        rings.append(
+            points.mean() + np.interp(angles, np.angle(spokes), abs(spokes), period=2 * np.pi) * np.exp(1j * angles)
+        )
+    ring = rings[0] + share * (rings[1] - rings[0])
+    return np.stack([ring.real, ring.imag], 1)

@@ -4,6 +4,8 @@ from imaging.errors import InputError
 
 MOST_VOXELS = 200_000_000
 MOST_IMAGES = 3_000
+MOST_FILES = 30_000
+MOST_XML_BYTES = 300_000_000
 LONGEST_MRI_SIDE = 2_048
 SHORTEST_SIDE = 16
 MOST_PICTURE_PIXELS = 40_000_000
@@ -12,7 +14,7 @@ MOST_PICTURE_PIXELS = 40_000_000
 def check_mri_size(width: int, height: int, images: int) -> None:
     if min(width, height) < SHORTEST_SIDE or images < 1:
         raise InputError(f"slices of {width} x {height} pixels are too small to hold a heart")
-    _refuse_past(
+    refuse_past(
         (max(width, height), LONGEST_MRI_SIDE, "pixels along a side"),
         (images, MOST_IMAGES, "images"),
         (width * height * images, MOST_VOXELS, "voxels"),
@@ -22,11 +24,11 @@ def check_mri_size(width: int, height: int, images: int) -> None:
 def check_picture_size(width: int, height: int, pages: int = 1) -> None:
     if min(width, height) < SHORTEST_SIDE:
         raise InputError(f"a picture of {width} x {height} pixels is too small to hold a scan")
-    _refuse_past((width * height, MOST_PICTURE_PIXELS, "pixels"), (pages, MOST_IMAGES, "pages"))
-    _refuse_past((width * height * pages, MOST_VOXELS * 2, "pixels in all"))
+    refuse_past((width * height, MOST_PICTURE_PIXELS, "pixels"), (pages, MOST_IMAGES, "pages"))
+    refuse_past((width * height * pages, MOST_VOXELS * 2, "pixels in all"))
 
 
-def _refuse_past(*limits: tuple[int, int, str]) -> None:
+def refuse_past(*limits: tuple[int, int, str]) -> None:
     for found, limit, what in limits:
         if found > limit:
             raise InputError(f"{found:,} {what} is past the limit of {limit:,}")

@@ -1,8 +1,7 @@
-"""NIfTI scans in, and masks out in the same grid."""
+"""Reading NIfTI scans."""
 
 import logging
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import nibabel
@@ -10,6 +9,7 @@ import numpy as np
 
 from imaging.errors import InputError, first_line
 from imaging.limits import check_mri_size
+from imaging.scan import Scan
 
 SUFFIX = re.compile(r"\.nii(\.gz)?$", re.IGNORECASE)
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # metres and microns; every other code means mm
@@ -18,24 +18,6 @@ GEOMETRY_FIELDS = (
     *("pixdim", "xyzt_units", "qform_code", "sform_code", "srow_x", "srow_y", "srow_z"),
     *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
 )
-
-
-@dataclass(frozen=True)
-class Scan:
-    voxels: np.ndarray  # (phase, slice, y, x)
-    spacing: tuple[float, float] | None  # mm along x and y
-    slice_spacing: float | None
-    axes: tuple[int, ...]  # which of the file's axes are x, y and the slices
-    header: nibabel.Nifti1Header  # the mask's: shape and geometry alone
-
-    def in_file_order(self, mask: np.ndarray) -> np.ndarray:
-        return mask.T.transpose(*np.argsort(self.axes), 3).reshape(self.header.get_data_shape())
-
-    def in_scan_order(self, mask: np.ndarray) -> np.ndarray:
-        return _four_axes(mask).transpose(*self.axes, 3).T
-
-    def write_mask(self, mask: np.ndarray, path: Path) -> None:
-        nibabel.save(nibabel.Nifti1Image(self.in_file_order(mask), None, self.header), path)
 
 
 def read_nifti(path: Path) -> Scan:
@@ -69,10 +51,6 @@ def read_nifti(path: Path) -> Scan:
     x, y, z = (spacing[axis] for axis in axes)
     voxels = voxels.reshape(shape).transpose(*axes, 3).T
     return Scan(voxels, (x, y) if x and y else None, z if shape[axes[2]] > 1 else None, axes, _geometry(header))
-
-
-def _four_axes(array: np.ndarray) -> np.ndarray:
-    return array.reshape((*array.shape, 1, 1)[:4])
 
 
 def _grid(header: nibabel.Nifti1Header) -> tuple[tuple[int, ...], list[float | None]]:

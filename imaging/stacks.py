@@ -8,7 +8,13 @@ from imaging.windows import Window
 
 CAVITY, MYOCARDIUM = 1, 2  # mask labels
 TYPICAL_FIELD_OF_VIEW_MM = 350.0
+COARSEST_GUESS_MM = 1.8  # a small image is more likely a crop than a coarse scan
 PAPER_CROP_SIZE = 368
+
+
+def is_credible(spacing: tuple[float, ...]) -> bool:
+    """Whether a human cardiac scan could have these sizes of pixel and, if given, of slice."""
+    return all(0.15 <= size <= 6 for size in spacing[:2]) and all(0.3 <= size <= 30 for size in spacing[2:])
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,9 @@ class Stack:
     @property
     def frame(self) -> np.ndarray:
         """Pixels to mm. Without a spacing this is a guess that only sets the zoom, never a measurement."""
-        return np.diag(self.spacing or (TYPICAL_FIELD_OF_VIEW_MM / max(self.slices.shape[1:]),) * 2)
+        if self.spacing and is_credible(self.spacing):
+            return np.diag(self.spacing)
+        return np.eye(2) * min(TYPICAL_FIELD_OF_VIEW_MM / max(self.slices.shape[1:]), COARSEST_GUESS_MM)
 
     def view(self, index: int, window: Window, neighbours: bool) -> np.ndarray:
         """(y, x, 3): the slice between its two neighbours, or three times itself."""

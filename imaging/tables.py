@@ -23,13 +23,13 @@ def read_table(path: Path, required: Sequence[str]) -> dict[int, dict[str, str]]
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
-            lines = {reader.line_num: [cell.strip() for cell in cells] for cells in reader if "".join(cells).strip()}
+            lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader if "".join(cells).strip()]
         except csv.Error:
             continue
-        for start, cells in lines.items():
+        for start, cells in lines:
             names = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
             if set(required) <= set(names):
-                return {n: _row(path, n, names, row) for n, row in lines.items() if n > start and row != cells}
+                return {n: _row(path, n, names, row) for n, row in lines if n > start and row != cells}
     raise InputError(f"{path}: no header row with the columns {', '.join(required)}")
 
 
@@ -42,15 +42,19 @@ def _row(path: Path, line: int, names: list[str], cells: list[str]) -> dict[str,
     return dict.fromkeys(names, "") | dict(zip(names, plain, strict=False))
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+def table_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` removes."""
-    with path.open("w", newline="", encoding="utf-8", errors="replace") as stream:
-        writer = csv.DictWriter(stream, columns)
-        writer.writeheader()
-        for row in rows:
-            writer.writerow(
-                {k: f"'{v}" if isinstance(v, str) and v.startswith(FORMULA_START) else v for k, v in row.items()}
-            )
+    writer = csv.DictWriter(text := io.StringIO(), columns, lineterminator="\n")
+    writer.writeheader()
+    for row in rows:
+        writer.writerow(
+            {k: f"'{v}" if isinstance(v, str) and v.startswith(FORMULA_START) else v for k, v in row.items()}
+        )
+    return text.getvalue()
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    path.write_text(table_text(columns, rows), encoding="utf-8", errors="replace")
 
 
 def natural_order(name: object) -> list[int | str]:

@@ -37,3 +37,11 @@ def _number(column: str, cell: str) -> float:
         return float(cell.replace(",", "."))
     except ValueError:
         raise InputError(f"{column} is {cell!r}, not a number") from None
+
+
+def whole_number(row: Mapping[str, str], column: str) -> int | None:
+    """None where the cell is empty or the column absent."""
+    number = _number(column, row.get(column, ""))
+    if not np.isnan(number) and (number < 0 or not number.is_integer()):
+        raise InputError(f"{column} is {row[column]!r}, not a whole number")
+    return None if np.isnan(number) else int(number)

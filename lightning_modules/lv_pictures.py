@@ -24,7 +24,7 @@ def traces_picture(crops: PaperCrops, traces: Sequence[Trace], table: pd.DataFra
     spread = np.unique(np.linspace(0, len(traces) - 1, SHOWN).astype(int))
     tiles = []
     for index in table.f_measure.argsort().to_numpy()[:SHOWN] if worst else spread:
-        picture = drawing.canvas(cv2.resize(crops.crops[index, ..., 1], (SIDE, SIDE)) / 2 + 0.5)
+        picture = drawing.canvas(cv2.resize(crops.crops[index][..., 1], (SIDE, SIDE)) / 2 + 0.5)
         zoom, trace, row = SIDE / PAPER_CROP_SIZE, traces[index], table.iloc[index]
         drawing.draw_line(picture, rescale(crops.contours[index], zoom), drawing.TRUTH)
         drawing.draw_line(picture, rescale(trace.cavity, zoom), drawing.ANSWER, trace.closed)

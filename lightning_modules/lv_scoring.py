@@ -10,7 +10,7 @@ from datamodules.lv_samples import paper_window, slices_with_cavity
 from imaging.contours import evenly_spaced, largest_contour, rescale
 from imaging.stacks import CAVITY, MYOCARDIUM, PAPER_CROP_SIZE, crop_input
 from lightning_modules.metrics import CONTOUR_SCORES, ContourScores, dice, hausdorff
-from pipelines.lv import mask_of, trace_stack
+from pipelines.lv import mask_of, trace_phases
 from pipelines.lv_model import LVModel
 from pipelines.tracers import Trace
 
@@ -31,7 +31,7 @@ class PaperCrops:
         if most and len(self.slices) > most:
             self.slices = [self.slices[i] for i in np.linspace(0, len(self.slices) - 1, most).astype(int)]
         views = (e.stack.view(i, paper_window(e, i, self.size), model.settings["neighbours"]) for e, i in self.slices)
-        self.crops = np.stack([crop_input(view, true_box=True) for view in views])
+        self.crops = [crop_input(view, true_box=True) for view in views]
         self.masks, self.contours = [], []
         for exam, index in self.slices:
             soft = true_cavity(exam, index)
@@ -69,7 +69,7 @@ def score_whole_images(model: LVModel, exams: Sequence[Exam], agent: bool = True
     """A row an exam. Labels are read only after the model has answered."""
     rows = []
     for exam in exams:
-        mask = mask_of(trace_stack(model, exam.stack, agent), exam.labels.shape[1:])
+        mask = mask_of([one.trace for one in trace_phases(model, [exam.stack], agent)[0]], exam.labels.shape[1:])
         predicted, true = mask == CAVITY, exam.labels == CAVITY
         row = {"patient": exam.pseudonym, "phase": exam.phase, "dice": dice(predicted, true)}
         if exam.has_walls and model.settings["walls"]:

@@ -30,7 +30,7 @@ PAPER_EPISODE_STEPS = 150  # typical of its tracer; turns epochs into steps
 
 
 def load_data(config: Config) -> LVData:
-    lv, root = config["lv"], Path(config["data"]).expanduser() if config["data"] else None
+    lv, root = config["lv"], Path(config["data"]) if config["data"] else None
     data = load_lv_data(root, store.home() / "cache", config["label"], config["wall_label"], lv["phantoms"])
     if config["fold"]:
         data = replace(data, split=small_data_split(data.split, config["fold"], lv["folds"], lv["fold_patients"], 0))
@@ -71,15 +71,18 @@ def train_lv(config: Config, init: Path | None) -> TrackedRun:
             + " patients"
         )
         LVStages(config, run, data.key, model, train, validation).fit_all()
-        terms = ACDC_TERMS if data.layout == "acdc" else "Those of its training data."
+        terms = config["terms"] or (
+            ACDC_TERMS if data.layout == "acdc" else "Its terms are those of its training data."
+        )
         trained_on = (
             f"{len(data.split['train'])} patients, {data.layout} layout" if config["data"] else "simulated scans"
         )
-        identity = {
+        identity: Config = {
             "name": f"lv-{name}",
             "trained_on": trained_on,
             "terms": terms + " Also those of its first weights." * bool(init),
         }
+        identity["seen"] = runs.seen_patients([exam.pseudonym for exam in train + validation], init)
         stored = runs.keep(run, model, identity, str(tags["device"]))
         for part in ("val", "test"):
             report(run, stored, data.part(part), part, train)
@@ -95,10 +98,14 @@ class LVStages(Stages):
 
     def fit_all(self) -> None:
         self.model.to(self.device)
-        self.fit_maps("locator", self.model.locator, LocatorSamples, None)
+        # In a parallel study the tracer's job trains the shared locator, while the baselines' jobs get on with their own.
+        if self.model.tracer:
+            self.fit_maps("locator", self.model.locator, LocatorSamples, None)
         network = self.fit_maps("network", self.model.network, CropSamples, self.model.settings["crop"])
         if self.model.tracer:
             self.fit("agent", self.model.tracer.network, self.model.settings["agent"], network, self.prepare_agent)
+        else:
+            self.fit_maps("locator", self.model.locator, LocatorSamples, None)
 
     def samples(self, kind: type[SliceSamples], exams: list[Exam], augment: bool, seed: int = 0) -> SliceSamples:
         return kind(exams, self.model.settings, augment, 2 * self.config["seed"] + seed)  # type: ignore[arg-type]

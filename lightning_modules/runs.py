@@ -9,7 +9,7 @@ from imaging.tables import write_table
 from lightning_modules import store
 from lightning_modules.stages import training_device
 from lightning_modules.tracking import Config, TrackedRun
-from pipelines.model_files import Model
+from pipelines.model_files import Model, read_description
 
 AnyModel = TypeVar("AnyModel", bound=Model)
 
@@ -31,6 +31,11 @@ def start_from(model: Model, folder: Path) -> None:
             "init: those weights belong to networks of another kind or size; use the preset that made them"
         )
     model.load_state_dict({name: source[name] for name in wanted})
+
+
+def seen_patients(pseudonyms: list[str], init: Path | None) -> list[str]:
+    """Kept with the weights, so that `evaluate` can leave these patients out."""
+    return sorted({*pseudonyms, *(read_description(init).get("seen", []) if init else [])})
 
 
 def keep(run: TrackedRun, model: AnyModel, identity: Config, device: str) -> AnyModel:

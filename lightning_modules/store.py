@@ -1,5 +1,6 @@
 """Where runs are kept, and how to get things back out."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,7 +33,12 @@ def lock(name: str) -> FileLock:
     return FileLock(home() / "locks" / name)
 
 
+def _is_error(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.ERROR
+
+
 def connect() -> MlflowClient:
+    logging.getLogger("mlflow.store.db.utils").addFilter(_is_error)
     with lock("store"):  # two processes creating the tables at once would break them
         return MlflowClient(tracking_uri())
 

@@ -51,21 +51,23 @@ class TrackedRun:
 
 
 @contextmanager
-def tracked_run(config: Config, data_key: str, name: str, tags: Mapping[str, object]) -> Iterator[TrackedRun]:
-    """Continue the unfinished run with this configuration and data, or start one."""
+def tracked_run(
+    config: Config, data_key: str, name: str, tags: Mapping[str, object], reopen: bool = False
+) -> Iterator[TrackedRun]:
+    """Continue the unfinished run with this configuration and data, or start one. `reopen` continues a finished one too."""
     shared = {key: value for key, value in config.items() if key not in RUNTIME_KEYS}
     key, client = digest(shared, data_key), store.connect()
     experiment = store.experiment_id(client, config["experiment"])
     with store.lock(key):
         earlier = client.search_runs([experiment], f"tags.config_key = '{key}'", max_results=1)
-        finished = bool(earlier) and earlier[0].info.status == "FINISHED"
+        finished = bool(earlier) and earlier[0].info.status == "FINISHED" and not reopen
         if finished and config["skip_finished"]:
             yield TrackedRun(client, earlier[0].info.run_id, finished=True)
             return
         if earlier and not finished:
             run_id = earlier[0].info.run_id
             client.update_run(run_id, "RUNNING")
-            print(f"Resuming run {run_id}.", flush=True)
+            print(f"Continuing run {run_id}.", flush=True)
         else:
             parent = {"mlflow.parentRunId": config["parent"]} if config["parent"] else {}
             common = {"config_key": key, "format_version": store.FORMAT_VERSION, **_source(), **parent}

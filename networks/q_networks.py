@@ -20,3 +20,13 @@ class QNetwork(nn.Module):
 
 def perceptron(inputs: int, width: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
+
+
+def patch_encoder(channels: int, patch: int, width: int) -> nn.Module:
+    """Convolution, pooling and a dense layer; gives `8 * width` features."""
+    return nn.Sequential(
+        *(nn.Conv2d(channels, width, 4, 2, 1), nn.ReLU()),
+        *(nn.Conv2d(width, 2 * width, 3, 1, 1), nn.MaxPool2d(2), nn.ReLU()),
+        *(nn.Conv2d(2 * width, 2 * width, 3, 1, 1), nn.MaxPool2d(2), nn.ReLU()),
+        *(nn.Flatten(), nn.Linear(2 * width * (patch // 8) ** 2, 8 * width), nn.ReLU()),
+    )

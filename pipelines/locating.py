@@ -23,7 +23,8 @@ class Sighting:
 
     cavity: np.ndarray
     outer: np.ndarray
-    doubt_mm2: float  # the area that could as well be cavity as not
+    doubt: float  # the area, in image pixels, that could as well be cavity as not
+    presence: float  # the probability that the slice holds cavity
 
 
 def _probabilities(model: LVModel, stack: Stack, indices: np.ndarray, window: Window, views: int) -> np.ndarray:
@@ -61,8 +62,9 @@ def sightings(model: LVModel, probabilities: np.ndarray, heart: Window) -> list[
             else NO_CONTOUR
             for p in maps
         )
-        doubt = (np.minimum(maps[0], 1 - maps[0]) * near).sum() * model.settings["locator"]["pixel_mm"] ** 2
-        found.append(Sighting(cavity, outer, float(doubt)))
+        doubt = (np.minimum(maps[0], 1 - maps[0]) * near).sum() * abs(np.linalg.det(heart.matrix[:, :2]))
+        presence = np.partition(maps[0] * near, -SMALLEST_REGION_PIXELS, axis=None)[-SMALLEST_REGION_PIXELS]
+        found.append(Sighting(cavity, outer, float(doubt), float(presence)))
     return found
 
 

@@ -1,5 +1,6 @@
-"""A stack of slices in, contours and a mask out. No label is used."""
+"""Stacks of slices in, contours and a mask out. No label is used."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from imaging.contours import NO_CONTOUR, rasterise
 from imaging.stacks import CAVITY, MYOCARDIUM, Stack, crop_input, located_box, paper_box
 from imaging.windows import Window
+from pipelines.cine import steady
 from pipelines.locating import Sighting, find_heart, locate, sightings
 from pipelines.lv_model import LVModel
 from pipelines.tracers import Trace
@@ -28,41 +30,34 @@ def upright(stack: Stack) -> tuple[np.ndarray, int]:
     return turn @ stack.frame, 1 if z >= 0 else -1
 
 
-def trace_stack(model: LVModel, stack: Stack, agent: bool = True) -> list[TracedSlice]:
-    frame, order = upright(stack)
-    stack = replace(stack, slices=stack.slices[::order])
-    heart = find_heart(model, stack, frame)
-    found = sightings(model, locate(model, stack, heart), heart)
-    return _trace_sightings(model, stack, frame, found, agent)[::order]
-
-
-def _trace_sightings(
-    model: LVModel, stack: Stack, frame: np.ndarray, found: list[Sighting], agent: bool
-) -> list[TracedSlice]:
+def trace_phases(model: LVModel, stacks: Sequence[Stack], agent: bool = True) -> list[list[TracedSlice]]:
+    """By phase and slice. One stack is a cine of one phase."""
+    frame, order = upright(stacks[0])
+    stacks = [replace(stack, slices=stack.slices[::order]) for stack in stacks]
+    heart = find_heart(model, stacks[0], frame)
+    found = steady([sightings(model, locate(model, stack, heart), heart) for stack in stacks])
+    traced = [[TracedSlice(sighting) for sighting in phase] for phase in found]
     size, located, walls = model.settings["crop"]["size"], model.settings["crop"]["located"], model.settings["walls"]
-    traced, windows = [TracedSlice(sighting) for sighting in found], {}
-    for index, sighting in enumerate(found):
-        cavity, outer = sighting.cavity @ frame.T, sighting.outer @ frame.T if walls else NO_CONTOUR
-        if len(cavity) or (located and len(outer)):
-            centre, side = located_box(cavity, outer) if located else paper_box(cavity)
-            windows[index] = Window.around(centre, side / size, (size, size), frame)
-    if not windows:
-        return traced
-    crops = [
-        crop_input(stack.view(i, window, model.settings["neighbours"]), not located) for i, window in windows.items()
-    ]
-    has_cavity = np.array([len(found[index].cavity) > 0 for index in windows])
-    for (index, window), trace in zip(
-        windows.items(), model.trace(np.stack(crops), has_cavity, walls, agent), strict=True
-    ):
-        traced[index].trace = Trace(*map(window.to_image, (trace.cavity, trace.outer, trace.walk)), trace.closed)
-    return traced
+    crops, targets = [], []
+    for stack, phase in zip(stacks, traced, strict=True):
+        for index, one in enumerate(phase):
+            cavity, outer = one.sighting.cavity @ frame.T, one.sighting.outer @ frame.T if walls else NO_CONTOUR
+            if len(cavity) or (located and len(outer)):
+                centre, side = located_box(cavity, outer) if located else paper_box(cavity)
+                window = Window.around(centre, side / size, (size, size), frame)
+                crops.append(crop_input(stack.view(index, window, model.settings["neighbours"]), not located))
+                targets.append((one, window))
+    has_cavity = np.array([len(one.sighting.cavity) > 0 for one, _ in targets])
+    for (one, window), trace in zip(targets, model.trace(crops, has_cavity, walls, agent), strict=True):
+        cavity, outer, walk = map(window.to_image, (trace.cavity, trace.outer, trace.walk))
+        one.trace = Trace(cavity, outer, walk, trace.closed)
+    return [phase[::order] for phase in traced]
 
 
-def mask_of(traced: list[TracedSlice], shape: tuple[int, ...]) -> np.ndarray:
+def mask_of(traces: Sequence[Trace], shape: tuple[int, ...]) -> np.ndarray:
     """(slice, y, x) labels."""
-    mask = np.zeros((len(traced), *shape), np.uint8)
-    for labels, one in zip(mask, traced, strict=True):
-        labels[rasterise(one.trace.outer, shape)] = MYOCARDIUM
-        labels[rasterise(one.trace.cavity, shape)] = CAVITY
+    mask = np.zeros((len(traces), *shape), np.uint8)
+    for labels, trace in zip(mask, traces, strict=True):
+        labels[rasterise(trace.outer, shape)] = MYOCARDIUM
+        labels[rasterise(trace.cavity, shape)] = CAVITY
     return mask

@@ -1,5 +1,7 @@
 """An LV model: a locator, a network that reads crops and, for a tracer, its agent."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -49,13 +51,15 @@ class LVModel(Model):
     def maps(self, crops: Tensor) -> Maps:
         return predict_maps(self.network, crops, self.settings["network"]["views"])
 
-    def trace(self, crops: np.ndarray, has_cavity: np.ndarray, walls: bool, agent: bool = True) -> list[Trace]:
-        """Contours of crops (n, y, x, 4). With `agent=False` they come from the network's own maps."""
-        device, size = device_of(self), crops.shape[1]
+    def trace(
+        self, crops: Sequence[np.ndarray], has_cavity: np.ndarray, walls: bool, agent: bool = True
+    ) -> list[Trace]:
+        """Contours of crops, each (y, x, 4). With `agent=False` they come from the network's own maps."""
+        device, size = device_of(self), self.settings["crop"]["size"]
         traces: list[Trace] = []
         per_walk = max(64, PIXELS_A_WALK // size**2)
         for start in range(0, len(crops), per_walk):
-            batch = as_batch(crops[start : start + per_walk], device)
+            batch = as_batch(np.stack(crops[start : start + per_walk]), device)
             if agent and self.tracer:
                 wanted = torch.from_numpy(has_cavity[start : start + per_walk]).to(device)
                 traces += self.tracer.trace(batch, self.maps(batch), wanted, walls)

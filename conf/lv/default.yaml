@@ -1,23 +1,23 @@
-phantoms: {smoke: 6, quick: 40, full: 100}
+phantoms: ${by_budget:6, 40, 100}
 train_patients: null  # use only this many of the training patients
 folds: 3              # with `fold`: the small-data study
 fold_patients: 5
 neighbours: true      # show the networks the slices above and below
 
 crop:
-  size: {smoke: 48, quick: 64, full: 96}
+  size: ${by_budget:48, 64, 96}
   located: true       # also learn crops as inexact as the locator's
 
 locator:
   widths: [16, 32, 64, 96, 128]
-  pixel_mm: {smoke: 3.5, quick: 2.4, full: 1.75}
-  patch: {smoke: 48, quick: 64, full: 96}
-  views: {smoke: 1, quick: 2, full: 2}
-  steps: {smoke: 4, quick: 900, full: 11000}
-  epochs: {smoke: 1, quick: 3, full: 11}
+  pixel_mm: ${by_budget:3.5, 2.4, 1.75}
+  patch: ${by_budget:48, 64, 96}
+  views: ${by_budget:1, 2, 2}
+  steps: ${by_budget:4, 900, 11000}
+  epochs: ${by_budget:1, 3, 11}
   batch_size: 16
   optimiser: muon
-  learning_rate: {smoke: 0.004, quick: 0.005, full: 0.003}
+  learning_rate: ${by_budget:0.004, 0.005, 0.003}
   weight_decay: 0.05
   anneal: true
   mixed_precision: true
@@ -27,12 +27,12 @@ locator:
 network:
   architecture: compact
   widths: [16, 48, 64, 96, 128]
-  views: {smoke: 1, quick: 2, full: 2}
-  steps: {smoke: 4, quick: 900, full: 9000}
-  epochs: {smoke: 1, quick: 3, full: 9}
+  views: ${by_budget:1, 2, 2}
+  steps: ${by_budget:4, 900, 9000}
+  epochs: ${by_budget:1, 3, 9}
   batch_size: 16
   optimiser: muon
-  learning_rate: {smoke: 0.004, quick: 0.005, full: 0.003}
+  learning_rate: ${by_budget:0.004, 0.005, 0.003}
   weight_decay: 0.05
   anneal: true
   mixed_precision: true
@@ -51,7 +51,7 @@ agent:
   grid:
     layers: SCGP
     rewards: [Rd, Re, Rp]
-    patch: {smoke: 13, quick: 17, full: 51}
+    patch: ${by_budget:13, 17, 51}
     stride: 5
     homing_stride: 3
     homing_after: 100
@@ -64,11 +64,11 @@ agent:
   discount: 0.3
   epsilon: [1.0, 0.3]  # at the start, and from half-way on
   test_epsilon: 0.0
-  scenes: {smoke: 32, quick: 1024, full: 4096}
-  validation_slices: {smoke: 8, quick: 48, full: 200}
+  scenes: ${by_budget:32, 1024, 4096}
+  validation_slices: ${by_budget:8, 48, 200}
   environments: 256
-  steps: {smoke: 10, quick: 4500, full: 28000}
-  epochs: {smoke: 1, quick: 3, full: 8}
+  steps: ${by_budget:10, 4500, 28000}
+  epochs: ${by_budget:1, 3, 8}
   update_every: 1
   batch_size: 256
   replay: 100000

@@ -6,38 +6,38 @@ defaults:
 
 neighbours: false
 crop:
-  size: {smoke: 48, quick: 96, full: 368}
+  size: ${by_budget:48, 96, 368}
   located: false
 
 network:
   architecture: first_p_net
-  widths: {smoke: [4], quick: [8], full: [64]}
+  widths: ${by_budget:[4], [8], [64]}
   views: 1
-  steps: {smoke: 4, quick: 800, full: null}
-  epochs: {smoke: 1, quick: 4, full: 10}
-  batch_size: {smoke: 2, quick: 8, full: 1}
+  steps: ${by_budget:4, 800, null}
+  epochs: ${by_budget:1, 4, 10}
+  batch_size: ${by_budget:2, 8, 1}
   optimiser: adam
-  learning_rate: {smoke: 0.002, quick: 0.002, full: 0.00001}
+  learning_rate: ${by_budget:0.002, 0.002, 0.00001}
   weight_decay: 0.0
   anneal: false
   augment: false
 
 agent:
   walk: grid
-  width: {smoke: 4, quick: 16, full: 64}
+  width: ${by_budget:4, 16, 64}
   dueling: false
   discount: 0.9
   epsilon: [0.2, 0.2]
-  scenes: {smoke: 16, quick: null, full: null}
-  environments: {smoke: 8, quick: 32, full: 1}
-  steps: {smoke: 10, quick: 10000, full: null}
-  epochs: {smoke: 1, quick: 10, full: 10}
-  batch_size: {smoke: 16, quick: 64, full: 256}
+  scenes: ${by_budget:16, null, null}
+  environments: ${by_budget:8, 32, 1}
+  steps: ${by_budget:10, 10000, null}
+  epochs: ${by_budget:1, 10, 10}
+  batch_size: ${by_budget:16, 64, 256}
   replay: 21000
-  prefill: {smoke: 64, quick: 21000, full: 21000}
-  target_period: {smoke: 4, quick: 200, full: 2000}
+  prefill: ${by_budget:64, 21000, 21000}
+  target_period: ${by_budget:4, 200, 2000}
   keep_best: true
-  learning_rate: {smoke: 0.001, quick: 0.001, full: 0.0001}
+  learning_rate: ${by_budget:0.001, 0.001, 0.0001}
   weight_decay: 0.0
   anneal: false
   mixed_precision: true

@@ -1,4 +1,5 @@
 # @package _global_
 defaults:
   - /lv: default
+  - /cscr: default
 preset: default

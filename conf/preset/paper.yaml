@@ -1,4 +1,5 @@
 # @package _global_
 defaults:
   - /lv: paper
+  - /cscr: paper
 preset: paper

@@ -1,0 +1,50 @@
+# DATA= names a data folder; without it, training uses built-in simulated scans. ARGS= passes Hydra overrides.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+STUDIES := baselines cv learning-curve ablations cscr-cv cscr-grid
+# The folder's name reaches Hydra through the environment, so that no shell or override parser reads it.
+export EDGEWALK_MAKE_DATA := $(value DATA)
+unexport DATA
+OVERRIDES = $(if $(value DATA),'data=$${oc.env:EDGEWALK_MAKE_DATA}') $(ARGS)
+
+.PHONY: help setup train-lv train-cscr $(STUDIES) ui bench test test-all lint
+
+help:
+	@echo "make setup | train-lv | train-cscr | $(STUDIES) | ui | bench | test | test-all | lint"
+
+setup: $(READY)
+
+$(READY): pyproject.toml
+	@echo "Installing into .venv; this takes a few minutes, once." >&2
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --editable '.[dev]' >&2
+	@touch $@
+
+train-lv train-cscr: train-%: $(READY)
+	@$(BIN)/edgewalk train task=$* $(OVERRIDES)
+
+$(STUDIES): $(READY)
+	@$(BIN)/edgewalk study $@ $(OVERRIDES)
+
+ui: $(READY)
+	@$(BIN)/edgewalk ui $(ARGS)
+
+# The reference model is for the benchmark only, so it gets a folder of its own.
+.venv/peer/ready: $(READY)
+	@$(BIN)/python -m pip install --quiet --upgrade --target .venv/peer --no-deps myopari==0.1.6 onnxruntime
+	@touch $@
+
+bench: .venv/peer/ready
+	@$(BIN)/python -m benchmarks --peer .venv/peer $(if $(value DATA),--data "$$EDGEWALK_MAKE_DATA") $(ARGS)
+
+test: $(READY)
+	$(BIN)/pytest $(ARGS)
+
+test-all: $(READY)
+	$(BIN)/pytest -m '' $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy

@@ -1,0 +1,3 @@
+from edgewalk.cli import main
+
+main()

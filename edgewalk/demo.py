@@ -1,0 +1,32 @@
+"""`edgewalk demo`: both jobs on simulated scans."""
+
+from pathlib import Path
+
+from datamodules.simulated_files import phantom_cine, write_nifti, write_radial_scans
+from edgewalk.failures import tell
+from edgewalk.lv_batch import segment_all
+from edgewalk.models import load_model
+from edgewalk.oct_batch import measure_all, read_examination
+from edgewalk.oct_report import write_follow_up
+from imaging.errors import InputError
+from pipelines.cscr import CscrModel
+from pipelines.lv_model import LVModel
+
+PIXEL_UM = (8.0, 4.0)
+
+
+def run_demo(out: Path) -> None:
+    if out.exists() and any(out.iterdir()):
+        raise InputError(f"{out}: is not empty; name a new folder with -o")
+    tell(f"Writing simulated scans to {out / 'scans'}")
+    voxels, _, spacing = phantom_cine(seed=1001, phases=20, size=176)
+    cine = write_nifti(out / "scans" / "simulated-heart.nii.gz", voxels, spacing)
+    visits = [
+        write_radial_scans(out / "scans" / f"simulated-visit-{n}", 12, width, 7001) for n, width in ((1, 380), (2, 230))
+    ]
+    segment_all([cine], out / "lv", load_model(LVModel, None, "cpu"), tell)
+    measure_all(visits, out / "cscr", load_model(CscrModel, None, "cpu"), tell, pixel_size=PIXEL_UM, radial=True)
+    before, after = (read_examination(out / "cscr" / visit.name) for visit in visits)
+    write_follow_up(before, after, out / "follow-up.html")
+    for page in ("lv/simulated-heart/report.html", "cscr/simulated-visit-1/report.html", "follow-up.html"):
+        tell(f"Open {out / page}")

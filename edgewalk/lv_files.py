@@ -1,0 +1,111 @@
+"""A study's folder: writing it, and reading it back with the user's edits."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import cv2
+import nibabel
+import numpy as np
+
+from edgewalk.heart_view import HeartView
+from edgewalk.lv_report import write_report
+from edgewalk.outputs import RESULT, read_json, write_json
+from edgewalk.segmentation import Segmentation, SliceContours
+from imaging import drawing
+from imaging.contours import NO_CONTOUR, largest_contour, rescale
+from imaging.errors import InputError, naming
+from imaging.nifti import read_nifti
+from imaging.scan import write_mask
+from imaging.stacks import CAVITY, MYOCARDIUM
+from imaging.windows import Window
+from pipelines.doubt import Flag
+from pipelines.lv import mask_of
+from pipelines.tracers import Trace
+from pipelines.volumes import Choices, Scale
+
+MASK, CONTOURS, VIEW = "mask.nii.gz", "contours.json", "view.jpg"
+STORED_APART = ("mask", "header", "contours", "view")
+OVERLAY_TILE = 208
+
+
+def write_study(result: Segmentation, folder: Path, source: dict[str, str] | None = None) -> None:
+    summary = {key: getattr(result, key) for key in ("status", "confidence", "doubtful", "flags", "edited")}
+    summary |= {field.name: getattr(result, field.name) for field in fields(result) if field.name not in STORED_APART}
+    grid = {"shape": result.mask.shape, "orientation": _orientation(result.header), "view": result.view.window}
+    write_json(folder / RESULT, {"task": "lv", **summary, "grid": grid, "source": source})
+    write_json(folder / CONTOURS, {"axes": result.axes, "contours": result.contours}, indent=None)
+    write_mask(result.mask, result.header, folder / MASK)
+    (folder / VIEW).write_bytes(result.view.jpeg)
+    drawing.save_picture(_overlay(result), folder / "overlay.png")
+    write_report(result, folder / "report.html")
+
+
+def _orientation(header: nibabel.Nifti1Header) -> str | None:
+    affine = header.get_best_affine()
+    stated = (header["sform_code"] or header["qform_code"]) and np.isfinite(affine).all()
+    return "".join(map(str, nibabel.aff2axcodes(affine))) if stated else None
+
+
+def _overlay(result: Segmentation) -> np.ndarray:
+    """Every slice; of a cine, at end-diastole and end-systole."""
+    tiles, slices, window = result.view.tiles(), result.labels.shape[1], result.view.window
+    found = {(one.phase, one.slice): one for one in result.contours}
+    phases = {"": 0} if result.ed_phase is None else {"ED, ": result.ed_phase, "ES, ": result.es_phase or 0}
+    pictures = []
+    for label, phase in phases.items():
+        for index in range(slices):
+            picture = cv2.cvtColor(cv2.resize(tiles[phase * slices + index], (OVERLAY_TILE,) * 2), cv2.COLOR_GRAY2RGB)
+            if (one := found.get((phase, index))) and index not in result.choices.left_out:
+                for points, colour in ((one.epicardium, drawing.SECOND), (one.cavity, drawing.ANSWER)):
+                    drawing.draw_line(picture, rescale(window.from_image(points), OVERLAY_TILE / window.width), colour)
+            pictures.append(drawing.caption(picture, f"{label}slice {index}"))
+    return drawing.tile(pictures, -(-slices // -(-slices // 6)))
+
+
+def read_study(folder: Path) -> tuple[Segmentation, dict[str, str] | None]:
+    """The result and its source stamp. Slices whose mask was edited get their contours from it."""
+    stored, outlines = read_json(folder / RESULT), read_json(folder / CONTOURS)
+    with naming(folder / MASK):
+        scan = read_nifti(folder / MASK)
+        mask, grid = scan.in_file_order(scan.voxels), stored["grid"]
+        turned = grid["orientation"] and _orientation(scan.header) not in (None, grid["orientation"])
+        if (*mask.shape, 1, 1)[:4] != (*grid["shape"], 1, 1)[:4] or turned:
+            raise InputError(
+                "its size or orientation has changed; save it from the viewer without resampling or reorienting"
+            )
+        if not np.isin(mask, (0, CAVITY, MYOCARDIUM)).all():
+            raise InputError("holds labels other than 0, 1 (cavity) and 2 (myocardium)")
+    with naming(folder / VIEW):
+        view = HeartView(
+            (folder / VIEW).read_bytes(), Window(**grid["view"] | {"matrix": np.array(grid["view"]["matrix"])})
+        )
+    values: dict[str, Any] = {field.name: stored.get(field.name) for field in fields(Segmentation)}
+    values |= {
+        "scale": Scale(**stored["scale"]),
+        "choices": Choices(**stored["choices"]),
+        "view": view,
+        "header": scan.header,
+    }
+    values |= {"mask": mask.astype(np.uint8), "scan_flags": [Flag(**one) for one in stored["scan_flags"]]}
+    result = Segmentation(**values)
+    result.contours = _contours(result.labels, outlines["contours"])
+    result.mask_edited |= any(one.origin == "edited" for one in result.contours)
+    return result, stored["source"]
+
+
+def _contours(labels: np.ndarray, stored: list[dict[str, Any]]) -> list[SliceContours]:
+    known = {
+        (one["phase"], one["slice"]): SliceContours(
+            **one | {k: np.reshape(one[k], (-1, 2)) for k in ("cavity", "epicardium", "walk")}
+        )
+        for one in stored
+    }
+    for phase, index in np.ndindex(labels.shape[:2]):
+        now, before = labels[phase, index], known.get((phase, index))
+        if (now != mask_of([Trace(before.cavity, before.epicardium) if before else Trace()], now.shape)[0]).any():
+            outer = largest_contour(now > 0) if (now == MYOCARDIUM).any() else NO_CONTOUR
+            known[phase, index] = SliceContours(
+                phase, index, largest_contour(now == CAVITY), outer, NO_CONTOUR, "edited"
+            )
+    return [known[place] for place in sorted(known)]

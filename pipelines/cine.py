@@ -1,0 +1,46 @@
+"""Consistency over a heartbeat."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from imaging.contours import NO_CONTOUR, polygon_area
+from pipelines.locating import Sighting
+
+FEWEST_PHASES = 8  # in fewer, neighbouring phases say little about each other
+SHORTEST_SPELL = 3
+
+
+def steady(found: list[list[Sighting]]) -> list[list[Sighting]]:
+    """Stop slices from flickering: each leaves the cavity at most once a beat, and not at end-diastole."""
+    if len(found) < FEWEST_PHASES:
+        return found
+    diastole = int(np.argmax([sum(polygon_area(one.cavity) for one in phase) for phase in found]))
+    by_slice = [_steady_slice(list(over_time), diastole) for over_time in zip(*found, strict=True)]
+    return [list(phase) for phase in zip(*by_slice, strict=True)]
+
+
+def one_spell(evidence: np.ndarray, anchor: int) -> np.ndarray:
+    """The cyclic run of phases round `anchor` with the most evidence: none, all, or one that is not brief either way."""
+    count = len(evidence)
+    after_anchor = (np.arange(count) - anchor) % count
+    lengths = range(SHORTEST_SPELL, count - SHORTEST_SPELL + 1)
+    spells = [(after_anchor + lead) % count < length for length in lengths for lead in range(length)]
+    options = np.array([np.zeros(count, bool), np.ones(count, bool), *spells])
+    return options[(options @ evidence).argmax()]
+
+
+def _steady_slice(over_time: list[Sighting], diastole: int) -> list[Sighting]:
+    count, seen = len(over_time), [phase for phase, one in enumerate(over_time) if len(one.cavity)]
+    if len(seen) in (0, count):
+        return over_time
+    evidence = np.array([(one.presence if len(one.cavity) else min(one.presence, 0.49)) - 0.5 for one in over_time])
+    steadied = []
+    for phase, (one, inside) in enumerate(zip(over_time, one_spell(evidence, diastole), strict=True)):
+        if inside:  # where the locator blinked, the nearest phase shows the agent where to look
+            nearest = over_time[min(seen, key=lambda other: min((other - phase) % count, (phase - other) % count))]
+            one = replace(one, cavity=nearest.cavity, outer=nearest.outer)
+        elif len(one.cavity):
+            one = replace(one, cavity=NO_CONTOUR, outer=NO_CONTOUR)
+        steadied.append(one)
+    return steadied

@@ -1,0 +1,135 @@
+"""From an ILM's output to a lesion and its first tips."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+import torch
+
+from imaging.bscans import BACKGROUND, WIDTH, resized
+from imaging.contours import rescale
+from networks.blocks import device_of, mixed_precision
+from networks.ilm import CELL, AnchorIlm, DenseIlm, decode_tips
+from pipelines.doubt import DOUBTFUL_BELOW, Flag, confidence_left, flag
+
+SIDES = ("left", "right")
+DENSE_WIDTH = 768  # whole cells at every level of the network
+LONGEST_BRIDGED_GAP = 3  # cells
+TIP_REACH = 14.0  # pixels that a tip typically lies from the end of its run of columns
+LEAST_RETINA = 0.5  # share of columns
+DOUBTFUL_SPREAD = 9.0  # pixels
+
+
+def _no_tips() -> np.ndarray:
+    return np.full((2, 2), np.nan)
+
+
+@dataclass
+class Finding:
+    """In the prepared scan's pixels. Tips are (side, xy); one that is off the image is NaN."""
+
+    is_retina: bool = True
+    found: bool = False
+    certainty: float = 1.0  # that there is a lesion, or that there is none
+    tips: np.ndarray = field(default_factory=_no_tips)
+    starts: np.ndarray = field(default_factory=_no_tips)  # the points that the last correction began from
+    paths: list[np.ndarray] = field(default_factory=lambda: [np.zeros((0, 2))] * 2)
+    spread: np.ndarray = field(default_factory=lambda: np.zeros(2))  # how far off each tip may be
+    other_pockets: int = 0
+    height_line: np.ndarray = field(default_factory=_no_tips)  # the roof and floor where the fluid is deepest
+
+
+def _network_input(image: np.ndarray, width: int, device: torch.device) -> tuple[torch.Tensor, np.ndarray]:
+    small = resized(image, width, max(1, round(len(image) * width / WIDTH)))
+    padded = np.pad(small, ((0, -len(small) % 32), (0, 0)), constant_values=BACKGROUND + 3)
+    return torch.from_numpy(padded).to(device).float()[None, None], np.divide(image.shape, small.shape)[::-1]
+
+
+@torch.no_grad()
+def find_with_anchors(network: AnchorIlm, image: np.ndarray, width: int) -> Finding:
+    """The best anchor's tips. As in the paper, there is always an answer."""
+    batch, zoom = _network_input(image, width, device_of(network))
+    with mixed_precision(batch.device):
+        found = network.eval()(batch)
+    certainty, best = found.classes[0].softmax(1)[:, 1].max(0)
+    tips = rescale(decode_tips(found.tips[0, best], found.anchors[best]).cpu().numpy().astype(float), zoom)
+    return Finding(found=True, certainty=float(certainty), tips=tips.clip(0, np.array(image.shape[::-1]) - 1))
+
+
+@torch.no_grad()
+def find_with_maps(network: DenseIlm, image: np.ndarray) -> Finding:
+    batch, zoom = _network_input(image, DENSE_WIDTH // 2, device_of(network))
+    with mixed_precision(batch.device):
+        maps = network.eval()(torch.cat([batch, batch.flip(3)]))
+    # The scan and its mirror image are both read, so that either gives the same answer.
+    columns, fluid, heat = (torch.stack([m[0], m[1].flip(-1)]).sigmoid().cpu().numpy() for m in maps[:3])
+    heat[1] = heat[1, ::-1].copy()
+    votes = maps.votes.cpu().numpy()
+    votes = (votes[0] + votes[1, ::-1, ..., ::-1] * np.array([-1, 1])[:, None, None]) / 2
+    lesion, retina = columns.mean(0)
+    if (retina > 0.5).mean() < LEAST_RETINA:
+        return Finding(is_retina=False)
+    pockets = _pockets(lesion)
+    if not pockets:
+        return Finding(certainty=float(1 - np.sort(lesion)[-4:].mean() / 2))
+    first, last = pockets[0]
+    finding = Finding(found=True, certainty=float(np.sort(lesion[first : last + 1])[-6:].mean()))
+    finding.other_pockets = len(pockets) - 1
+    for side, end in enumerate((first, last)):
+        tip, finding.spread[side] = _tip(heat[:, side].mean(0), votes[side], lesion, end, side)
+        finding.tips[side] = rescale(tip, zoom / 2)
+    finding.height_line = rescale(_deepest(fluid.mean(0), first, last), zoom * CELL / 2)
+    return finding
+
+
+def _pockets(lesion: np.ndarray) -> list[tuple[int, int]]:
+    """First and last cells of each run of lesion columns that is surely one, the widest first."""
+    inside = np.nonzero(lesion > 0.5)[0]
+    runs = np.split(inside, np.nonzero(np.diff(inside) > LONGEST_BRIDGED_GAP + 1)[0] + 1)
+    sure = [(int(run[0]), int(run[-1])) for run in runs if (lesion[run] > 0.8).sum() >= 4]
+    return sorted(sure, key=lambda run: run[0] - run[1])
+
+
+def _tip(heat: np.ndarray, votes: np.ndarray, lesion: np.ndarray, end: int, side: int) -> tuple[np.ndarray, float]:
+    """The votes of the cells near a run's end, weighed by their heat, and how much the evidence is spread."""
+    x, y = (np.arange(cells) * CELL + (CELL - 1) / 2 for cells in heat.shape[::-1])
+    away = x - x[end]
+    # Columns that are only perhaps lesion are how far the true end may be, so they add up to a spread.
+    unsure = float((np.minimum(lesion, 1 - lesion) * (abs(away) < 100)).sum() * CELL)
+    weight = heat * np.exp(-0.5 * (away / TIP_REACH) ** 2)
+    if end == (len(lesion) - 1 if side else 0) and weight.max() < 0.4:
+        return np.full(2, np.nan), unsure
+    row, column = np.unravel_index(cv2.blur(weight, (3, 3)).argmax(), weight.shape)
+    weight = weight**2 * (abs(y - y[row]) <= 12)[:, None] * (abs(x - x[column]) <= 24) + 1e-30
+    points = votes + np.stack(np.meshgrid(x, y))
+    tip = (points * weight).sum((1, 2)) / weight.sum()
+    return tip, unsure + 4 * (1 - float(heat[row, column]))
+
+
+def _deepest(fluid: np.ndarray, first: int, last: int) -> np.ndarray:
+    """In cells. Only the largest body of fluid counts, not cysts above it."""
+    part = fluid[:, first : last + 1]
+    count, labels, stats, _ = cv2.connectedComponentsWithStats((part > 0.2).astype(np.uint8))
+    if count < 2:
+        return _no_tips()
+    part = part * cv2.dilate((labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()).astype(np.uint8), None)
+    column = int(cv2.blur(part.sum(0)[None], (3, 1)).argmax())
+    depth = part[:, column].sum()
+    middle = part[:, column] @ np.arange(len(part)) / depth
+    return np.array([[first + column, middle - depth / 2], [first + column, middle + depth / 2]])
+
+
+def tip_confidence(spread: np.ndarray) -> np.ndarray:
+    return DOUBTFUL_BELOW ** (spread / DOUBTFUL_SPREAD)
+
+
+def judge(finding: Finding) -> tuple[float, list[Flag]]:
+    """The scan's confidence and flags."""
+    flags = [flag("not_oct")] * (not finding.is_retina) + [flag("unsure_lesion")] * (finding.certainty < DOUBTFUL_BELOW)
+    sureness = tip_confidence(finding.spread)
+    for side, tip, sure in zip(SIDES, finding.tips, sureness, strict=True) if finding.found else ():
+        flags += [flag("runs_off", side)] * bool(np.isnan(tip[0])) + [flag("unsure_tip", side)] * bool(
+            sure < DOUBTFUL_BELOW
+        )
+    flags += [flag("other_pockets", finding.other_pockets + 1)] * bool(finding.other_pockets)
+    return confidence_left(float(min(finding.certainty, *sureness)), flags), flags

@@ -1,0 +1,61 @@
+import json
+import os
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import hydra
+import pytest
+from hypothesis import settings
+
+from datamodules.simulated_files import phantom_cine
+from edgewalk.cli import main
+from edgewalk.configuration import resolve
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+ROOT = Path(__file__).parents[1]
+EDGEWALK = [sys.executable, "-m", "edgewalk"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """No test touches the developer's own runs or server."""
+    os.environ.pop("MLFLOW_TRACKING_URI", None)
+    os.environ["EDGEWALK_HOME"] = str(folder := tmp_path_factory.mktemp("home"))
+    return folder
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["edgewalk", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=int(ended.value.code or 0), out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def cine():
+    voxels, labels, spacing = phantom_cine(seed=1001, phases=8, size=160)
+    return SimpleNamespace(voxels=voxels, labels=labels, spacing=spacing)
+
+
+@pytest.fixture(scope="session")
+def real():
+    if not os.environ.get("EDGEWALK_DATA"):
+        pytest.skip("EDGEWALK_DATA names no folder")
+    return Path(os.environ["EDGEWALK_DATA"])
+
+
+def configure(*overrides):
+    with hydra.initialize_config_module("conf", version_base="1.3"):
+        return resolve(hydra.compose("config", ["budget=smoke", "accelerator=cpu", *overrides]))
+
+
+def result_of(folder):
+    return json.loads((folder / "result.json").read_text())
