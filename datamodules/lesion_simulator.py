@@ -41,7 +41,7 @@ def _pocket_spans(rng: np.random.Generator, count: int) -> list[tuple[float, flo
         centre = WIDTH / 2 + rng.uniform(-slack, slack)
         if all(centre + width / 2 + 40 < left or centre - width / 2 - 40 > right for left, right in spans):
             spans.append((centre - width / 2, centre + width / 2))
-    return sorted(spans, key=lambda span: max(span[0], 0) - min(span[1], WIDTH))
+    return spans
 
 
 def _gap(rng: np.random.Generator, left: float, right: float) -> tuple[np.ndarray, np.ndarray]:
@@ -50,15 +50,18 @@ def _gap(rng: np.random.Generator, left: float, right: float) -> tuple[np.ndarra
     depth = tallest * _dome(left, right, rng.uniform(0.55, 1.4)) * np.exp(0.16 * wobble(rng, (right - left) / 2))
     inwards = np.maximum(np.minimum(X - left, right - X), 0)
     depth = np.maximum(depth, np.minimum(inwards * _log_uniform(rng, 0.2, 1.2), rng.uniform(2.5, 5)))
-    shag = rng.uniform(0, 13) * (1 - np.exp(-inwards / rng.uniform(4, 50))) * np.exp(0.3 * wobble(rng, 70))
+    # The retina is often lifted beyond the dark wedge, with outer segments filling the space.
+    beyond = rng.uniform(0, 45, 2) * (rng.random(2) < 0.5)
+    lifted = np.maximum(np.minimum(X - left + beyond[0], right + beyond[1] - X), 0)
+    shag = rng.uniform(0, 14) * (1 - np.exp(-lifted / rng.uniform(4, 40))) * np.exp(0.3 * wobble(rng, 70))
     rough = rng.uniform(0, 1) ** 2 * (2.5 * wobble(rng, 3) + 3 * wobble(rng, 11) + 3 * wobble(rng, 35))
-    hanging = np.clip(rough * np.minimum(depth / 8, 1), -shag, 0.8 * depth)
+    hanging = np.clip(rough * np.minimum(depth / 8, 1), -shag * np.minimum(depth / 4, 1), np.maximum(depth - 3, 0))
     return depth - hanging, shag + hanging
 
 
 def _detachments(rng: np.random.Generator, depth: np.ndarray, edges: list[float]) -> tuple[np.ndarray, np.ndarray]:
-    """The height of detached epithelium (a decoy), and how much of it pushes into the fluid without lifting the roof."""
-    height, within = np.zeros(WIDTH), np.zeros(WIDTH)
+    """The height of detached epithelium (a decoy), and how much of it fits under the fluid's roof."""
+    height = np.zeros(WIDTH)
     for _ in range(rng.choice(4, p=[0.5, 0.3, 0.13, 0.07])):
         width = _log_uniform(rng, 22, 190)
         centre = rng.choice(edges) + rng.normal(0, width / 2) if edges and rng.random() < 0.4 else rng.uniform(0, WIDTH)
@@ -66,14 +69,34 @@ def _detachments(rng: np.random.Generator, depth: np.ndarray, edges: list[float]
             centre - width / 2, centre + width / 2, rng.uniform(0.5, 1.6)
         )
         height = np.maximum(height, dome * np.exp(rng.uniform(0, 0.2) * wobble(rng, 25)))
-        within = np.minimum(height, 0.85 * depth)
     bumps = (
         rng.uniform(0, 1) ** 2
         * 2.2
         * abs(wobble(rng, 9) + wobble(rng, 25))
         * np.clip(wobble(rng, 150) + (depth > 0), 0, 1)
     )
-    return height + bumps, within
+    return height + bumps, np.minimum(height, depth)
+
+
+def simulate_lesion(flat: np.ndarray, rng: np.random.Generator, pockets: int = 1) -> Scene:
+    """One that surely shows fluid."""
+    while not len((scene := simulate(flat, rng, pockets)).pockets):
+        pass
+    return scene
+
+
+def _visible(gap: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Detached epithelium may touch the roof and so shorten or split a pocket. Slivers too thin to see are closed.
+
+    Returns the gap that is left, and each pocket's first and last column (NaN off the image), the widest first.
+    """
+    kept, found, columns = np.zeros_like(gap), [], np.nonzero(gap > 0.05)[0]
+    for run in np.split(columns, np.nonzero(np.diff(columns) > 12)[0] + 1):
+        if (gap[run] > 3).sum() >= 10:
+            kept[run] = gap[run]
+            found.append(np.array([run[0] - 0.5, run[-1] + 0.5]))
+    found.sort(key=lambda ends: ends[0] - ends[1])
+    return kept, [np.where((ends > 0) & (ends < WIDTH - 1), ends, np.nan) for ends in found]
 
 
 def simulate(flat: np.ndarray, rng: np.random.Generator, pockets: int | list[tuple[float, float]]) -> Scene:
@@ -81,8 +104,8 @@ def simulate(flat: np.ndarray, rng: np.random.Generator, pockets: int | list[tup
     spans = _pocket_spans(rng, pockets) if isinstance(pockets, int) else pockets
     depth, shag = sum((np.array(_gap(rng, *span)) for span in spans), np.zeros((2, WIDTH)))
     floor, within = _detachments(rng, depth, [edge for span in spans for edge in span])
-    roof = (floor + depth - within).astype(np.float32)
-    floor, lift = floor.astype(np.float32), (roof + shag).astype(np.float32)
+    gap, open_spans = _visible(depth - within)
+    floor, roof, lift = (line.astype(np.float32) for line in (floor, floor + gap, floor + depth - within + shag))
     top = ABOVE + int(lift.max())
     height = np.arange(top - 0.5, -BELOW, -1, dtype=np.float32)[:, None]
 
@@ -134,9 +157,7 @@ def simulate(flat: np.ndarray, rng: np.random.Generator, pockets: int | list[tup
     mask = np.zeros_like(image)
     mask[near] = fluid * 255
     surface = top - 0.5 - floor
-    tips = [
-        [(x, np.interp(x, X, surface)) if 0 <= x <= WIDTH - 1 else (np.nan, np.nan) for x in span] for span in spans
-    ]
+    tips = [[(x, np.interp(x, X, surface)) for x in span] for span in open_spans]
     return Scene(image, np.array(tips).reshape(-1, 2, 2), top - (floor + roof) / 2, mask)
 
 

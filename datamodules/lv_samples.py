@@ -39,7 +39,8 @@ class SliceSamples(Dataset):
     def __getitem__(self, number: int) -> Sample:
         rng = np.random.default_rng([self.seed, number])
         # Each pass starts elsewhere, so that batches differ from pass to pass.
-        return self.sample(*self.slices[self.order[(number + 7 * (number // len(self)) ** 2) % len(self)]], rng)
+        exam, index = self.slices[self.order[(number + 7 * (number // len(self)) ** 2) % len(self)]]
+        return self.sample(exam, index, rng)
 
     def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> Sample:
         raise NotImplementedError

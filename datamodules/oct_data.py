@@ -96,7 +96,8 @@ def _drawn(number: int) -> LabelledScan:
 def _read(root: Path, cache: Path, key: str, label: int | None) -> tuple[str, list[LabelledScan]]:
     def prepare() -> Arrays:
         layout, pictures = read_labelled_pictures(root, label)
-        arrays, facts = {}, []
+        arrays: Arrays = {}
+        facts = []
         for number, one in enumerate(pictures):
             scan = prepare_bscan(one.picture)
             facts.append((one.patient, one.fold, str(one.path.parent)))
@@ -111,7 +112,7 @@ def _read(root: Path, cache: Path, key: str, label: int | None) -> tuple[str, li
     arrays = cached(cache, ("oct", key), prepare)
     layout, facts = json.loads(arrays["index"].item())
     scenes = [
-        Scene(*(arrays[f"{k}{n}"] for k in ("image", "pockets", "band")), arrays.get(f"fluid{n}"))
+        Scene(arrays[f"image{n}"], arrays[f"pockets{n}"], arrays[f"band{n}"], arrays.get(f"fluid{n}"))
         for n in range(len(facts))
     ]
     own: dict[str, list[tuple[Scene, int | None]]] = defaultdict(list)

@@ -9,20 +9,26 @@ from torch.utils.data import Dataset
 
 from datamodules.augmentation import oct_appearance, vary
 from datamodules.cardiac_phantom import phantom_stack, smooth_noise
-from datamodules.lesion_simulator import Scene, simulate
+from datamodules.lesion_simulator import Scene, simulate, simulate_lesion
 from datamodules.retina import wobble
-from imaging.bscans import BACKGROUND, WIDTH, prepare_bscan, resized
+from imaging.bscans import BACKGROUND, WIDTH, resized, standard_contrast
 from networks.ilm import CELL
 
 MOST_POCKETS = 3
 
 
 def pose(
-    scene: Scene, rng: np.random.Generator, width: int, height: int, variety: float, focus: float | None = None
+    scene: Scene,
+    rng: np.random.Generator,
+    width: int,
+    height: int,
+    variety: float,
+    focus: float | None = None,
+    stray: float = 0.08,
 ) -> Scene:
     """A view that follows the retina, near column `focus`. Tips outside it keep their coordinates.
 
-    `variety` scales how far sizes stray from the scan's own.
+    `variety` scales how far sizes differ from the scan's own, and `stray` how far the retina is from the middle.
     """
     across = min(np.exp(rng.normal(0, 0.2 * variety)), (WIDTH - 1) / (width - 1))
     down = np.exp(np.clip(rng.normal(-0.05 * variety, 0.27 * variety), -0.75, 0.6))
@@ -37,7 +43,7 @@ def pose(
         + 3 * wobble(rng, 200)
     )
     shown = np.interp(x, scan_x, scene.band - bend)
-    bend += (shown.min() + shown.max()) / 2 - 12 + rng.normal(0, 0.08 * height)
+    bend += (shown.min() + shown.max()) / 2 - 12 + rng.normal(0, stray * height)
     y = (
         np.interp(x, scan_x, bend).astype(np.float32)
         + (down * (np.arange(height) - (height - 1) / 2)).astype(np.float32)[:, None]
@@ -57,7 +63,7 @@ def pose(
 def simulated_scans(seeds: Sequence[np.ndarray], count: int, seed: int) -> list[Scene]:
     """Whole scans with one lesion each, for scoring."""
     generators = (np.random.default_rng([seed, number]) for number in range(count))
-    return [pose(simulate(seeds[n % len(seeds)], rng, 1), rng, WIDTH, 500, 0) for n, rng in enumerate(generators)]
+    return [pose(simulate_lesion(seeds[n % len(seeds)], rng), rng, WIDTH, 500, 0) for n, rng in enumerate(generators)]
 
 
 class SceneSource:
@@ -73,17 +79,23 @@ class SceneSource:
         has_lesion = rng.random() < lesion_share
         if (real := self.lesions if has_lesion else self.clear) and rng.random() < self.real_share:
             return real[rng.integers(len(real))], rng
-        pockets = has_lesion * (1 + (lesion_share < 1 and rng.random() < 0.2))
-        return simulate(self.seeds[rng.integers(len(self.seeds))], rng, pockets), rng
+        flat, pockets = self.seeds[int(rng.integers(len(self.seeds)))], 1 + (lesion_share < 1 and rng.random() < 0.2)
+        return simulate_lesion(flat, rng, pockets) if has_lesion else simulate(flat, rng, 0), rng
 
     def show(
-        self, scene: Scene, rng: np.random.Generator, width: int, height: int, focus: float | None = None
+        self,
+        scene: Scene,
+        rng: np.random.Generator,
+        width: int,
+        height: int,
+        focus: float | None = None,
+        stray: float = 0.08,
     ) -> Scene:
-        posed = pose(scene, rng, width, height, 1.0, focus)
+        posed = pose(scene, rng, width, height, 1.0, focus, stray)
         return Scene(vary(self.appearance, posed.image, rng), posed.pockets, posed.band, posed.fluid)
 
     def tip_windows(self, number: int, side: int | None, size: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Windows centred on a scene's tips, with the tip's place in each. Right tips are mirrored to look like left ones."""
+        """Windows centred on a scene's tips, with the tip's place in each. Right tips are mirrored."""
         scene, rng = self.choose(number, 1.0)
         windows = []
         for _ in range(2):
@@ -110,26 +122,31 @@ class DenseSamples(IlmSamples):
     def __getitem__(self, number: int) -> dict[str, np.ndarray]:
         (width, height), (scene, rng) = self.settings["crop"], self.source.choose(number, 0.72)
         focus = scene.pockets[0, rng.integers(2), 0] + rng.normal(0, width / 4) if len(scene.pockets) else np.nan
-        scene = self.source.show(scene, rng, width, height, None if np.isnan(focus) else focus)
+        stray = 0.6 if rng.random() < 0.18 else 0.1  # whole scans are mostly empty, so some crops must be
+        scene = self.source.show(scene, rng, width, height, None if np.isnan(focus) else focus, stray)
         x = np.arange(width // CELL) * CELL + (CELL - 1) / 2
         ends = np.where(np.isnan(scene.pockets[..., 0]), [-np.inf, np.inf], scene.pockets[..., 0])
         lesion = (np.minimum(x - ends[:, :1], ends[:, 1:] - x) / CELL + 0.5).clip(0, 1).max(0, initial=0)
-        in_view = abs(scene.band[CELL // 2 :: CELL] - height / 2) < height / 2 - 12
+        band = scene.band[CELL // 2 :: CELL]
+        below_band = np.arange(height // CELL)[:, None] * CELL + (CELL - 1) / 2 - band
         if scene.fluid is None:
-            fluid = np.broadcast_to(np.where(lesion > 0, -1, 0), (height // CELL, len(x)))
+            fluid = np.where((lesion > 0) & (abs(below_band) < 220), -1, 0)
         else:
             fluid = resized(scene.fluid, len(x), height // CELL) / 255
         tips = np.full((MOST_POCKETS, 2, 2), np.nan)
         tips[: len(scene.pockets)] = scene.pockets[:MOST_POCKETS]
-        image, columns = scene.image, np.where(in_view, [lesion, np.ones_like(x)], -1)
-        if rng.random() < 0.025:
-            image, columns, fluid, tips = _no_retina(rng, width, height), 0 * columns, 0 * fluid, np.nan * tips
         sample = {
-            "image": resized(image, width // 2, height // 2)[None],
-            "columns": columns,
+            "columns": np.where((abs(band - height / 2) < height / 2 - 12) | (lesion == 0), lesion, -1),
+            "may_be_pocket": (lesion > 0) & (abs(below_band) < 90),
+            "retina": np.select([abs(below_band + 10) < 20, abs(below_band) < 130], [1, -1], 0),
             "fluid": fluid,
             "tips": tips,
         }
+        image = scene.image
+        if rng.random() < 0.03:
+            image, sample = _no_retina(rng, width, height), {name: 0 * value for name, value in sample.items()}
+            sample["tips"] = np.nan * tips
+        sample["image"] = resized(image, width // 2, height // 2)[None]
         return {name: np.asarray(value, np.float32) for name, value in sample.items()}
 
 
@@ -160,5 +177,5 @@ def _no_retina(rng: np.random.Generator, width: int, height: int) -> np.ndarray:
         for _ in range(12):  # vessels
             path = rng.uniform(0, WIDTH, 2) + (rng.normal(0, 8, (30, 2)).cumsum(0) + rng.normal(0, 15, 2)).cumsum(0)
             cv2.polylines(picture, [path.astype(np.int32)], False, float(rng.uniform(-4, 1)), int(rng.integers(2, 12)))
-    image = prepare_bscan(np.asarray(picture)).image
+    image = standard_contrast(cv2.normalize(picture, None, 0, 255, cv2.NORM_MINMAX))
     return cv2.getRectSubPix(image, (width, height), (WIDTH / 2, len(image) * rng.uniform(0.2, 0.8)))

@@ -1,4 +1,4 @@
-"""The layout of a line chart, for the pages' SVG and for pictures. Matplotlib takes longer to import than a scan to measure."""
+"""A line chart's layout, for SVG and for pictures. Matplotlib takes longer to import than ten scans to measure."""
 
 import math
 from collections.abc import Sequence

@@ -185,12 +185,16 @@ def compare(
     out: Annotated[Path | None, Option("--out", "-o", help="A folder for the table and plots.")] = None,
     csv: Annotated[bool, Option("--csv", help="Print CSV, not Markdown.")] = False,
     split: Annotated[str, Option(help="test or val.")] = "test",
+    into: Annotated[str | None, Option(metavar="FILE#NAME", help="Put the table between a page's markers.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Set runs side by side, with paired differences and plots."""
     from edgewalk.comparison import compare
+    from edgewalk.doc_tables import replace_table
 
-    print(compare(runs, out, csv, split, overwrite), end="")
+    print(table := compare(runs, out, csv, split, overwrite), end="")
+    if into:
+        replace_table(into, table)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """From Hydra's composed configuration to the plain one that a run uses and logs."""
 
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +43,10 @@ def study_plan(name: str) -> dict[str, Any]:
         raise InputError(f"there is no study {name!r}; choose from {', '.join(studies)}")
     plan = {"base": [], "models": {}, "sweep": None, "published": {}} | studies[name]
     thresholds = OmegaConf.load(Path(conf.__file__).parent / "cscr" / "default.yaml").gbcm_settings
-    for gbcm in (False, True):
-        for correction, overrides in plan.get("corrections", {}).items():
-            for backbone, short in SHORT_NAMES.items():
-                middle = "-T{threshold}-P{patch}".format(**thresholds[backbone]) * gbcm
-                label = short + middle + f"-{correction}" * (correction != "Base" or not gbcm)
-                plan["models"][label] = [f"cscr.ilm.backbone={backbone}", f"cscr.gbcm={gbcm}", *overrides]
+    # The ILMs come first and then one backbone's agents, so that parallel jobs do not wait for each other.
+    grid = itertools.product((False, True), SHORT_NAMES, plan.get("corrections", {}))
+    for gbcm, backbone, correction in sorted(grid, key=lambda one: (one[0], one[2] != "Base")):
+        label = SHORT_NAMES[backbone] + "-T{threshold}-P{patch}".format(**thresholds[backbone]) * gbcm
+        label += f"-{correction}" * (correction != "Base" or not gbcm)
+        plan["models"][label] = [f"cscr.ilm.backbone={backbone}", f"cscr.gbcm={gbcm}", *plan["corrections"][correction]]
     return plan

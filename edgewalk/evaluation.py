@@ -72,9 +72,8 @@ def evaluate(
 def _unseen(cases: Sequence[Any], seen: set[str], keep_all: bool) -> list[Any]:
     overlap = {case.pseudonym for case in cases} & seen
     if overlap:
-        tell(
-            f"{len(overlap)} patients were in this model's training or validation data; they are {'scored too' if keep_all else 'left out'}."
-        )
+        fate = "scored too" if keep_all else "left out"
+        tell(f"{len(overlap)} patients were in this model's training or validation data; they are {fate}.")
     if not (kept := [case for case in cases if keep_all or case.pseudonym not in seen]):
         raise InputError("the model has seen every patient here; --split all scores them anyway")
     return kept

@@ -95,12 +95,12 @@ def read_study(folder: Path) -> tuple[Segmentation, dict[str, str] | None]:
 
 
 def _contours(labels: np.ndarray, stored: list[dict[str, Any]]) -> list[SliceContours]:
-    known = {
-        (one["phase"], one["slice"]): SliceContours(
-            **one | {k: np.reshape(one[k], (-1, 2)) for k in ("cavity", "epicardium", "walk")}
+    known = {}
+    for one in stored:
+        cavity, epicardium, walk = (np.reshape(one[name], (-1, 2)) for name in ("cavity", "epicardium", "walk"))
+        known[one["phase"], one["slice"]] = SliceContours(
+            one["phase"], one["slice"], cavity, epicardium, walk, one["origin"]
         )
-        for one in stored
-    }
     for phase, index in np.ndindex(labels.shape[:2]):
         now, before = labels[phase, index], known.get((phase, index))
         if (now != mask_of([Trace(before.cavity, before.epicardium) if before else Trace()], now.shape)[0]).any():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 
@@ -36,7 +36,7 @@ def load_model(kind: type[AnyModel], model: str | Path | AnyModel | None, device
     if device != "cpu" and not (device == "cuda" and torch.cuda.is_available()):
         raise InputError(f"the device {device!r} is not available; use cpu")
     weights = Path(model or SHIPPED / kind.task, WEIGHTS)
-    return _load(kind, model, device, weights.exists() and weights.stat().st_ctime_ns)
+    return _load(cast(Any, kind), model, device, weights.exists() and weights.stat().st_ctime_ns)
 
 
 @lru_cache(maxsize=4)

@@ -137,7 +137,9 @@ def _read_rows(out: Path) -> dict[int, dict[str, str]]:
 def _row(examination: Examination, index: int) -> dict[str, Any]:
     scan = examination.scans[index]
     row = {key: getattr(scan, key) for key in ("file", "status", *DERIVED, "page", "source")}
-    row |= dict(zip(TIP_COLUMNS, [*(scan.left or [None] * 2), *(scan.right or [None] * 2)], strict=True))
+    row |= dict(
+        zip(TIP_COLUMNS, [tip and tip[axis] for tip in (scan.left, scan.right) for axis in (0, 1)], strict=True)
+    )
     row |= {"flags": " ".join(one.message for one in scan.flags), "examination": examination.name, "scan": index}
     return row | {"part": examination.part or None, "format_version": outputs.FORMAT_VERSION}
 
@@ -145,7 +147,7 @@ def _row(examination: Examination, index: int) -> dict[str, Any]:
 def summarise(
     out: Path, kept: Sequence[dict[str, Any]], notes: Sequence[dict[str, str]] = ()
 ) -> dict[str, Examination]:
-    """Write the tables and the index. `kept` rows stay as the user left them; `notes` keep only the user's own columns."""
+    """Write the tables and the index. `kept` rows stay as they are; of `notes`, only users' own columns do."""
     examinations = {name: _examination(stored, name) for name, stored in outputs.results_in(out, "cscr").items()}
     own = {(row["examination"], row["scan"]): {k: v for k, v in row.items() if k and k not in COLUMNS} for row in notes}
     rows = [{key: value for key, value in row.items() if key} for row in kept if row["examination"] in examinations]
@@ -156,7 +158,7 @@ def summarise(
         ]
     with outputs.replacing_file(out / TABLE) as path:
         write_table(path, list(dict.fromkeys([*COLUMNS, *(key for row in rows for key in row)])), rows)
-    totals = [
+    totals: list[dict[str, Any]] = [
         {"examination": name, "scans": len(one.scans), **one.counts, **one.summary}
         | {key: getattr(one, key) for key in ("confidence", "doubtful", "edited")}
         | {"format_version": outputs.FORMAT_VERSION}

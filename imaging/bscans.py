@@ -53,10 +53,10 @@ def prepare_bscan(picture: np.ndarray) -> BScan:
     height = max(1, round((box[3] - box[1]) * WIDTH / (box[2] - box[0])))
     if height > TALLEST:
         raise InputError("not an OCT B-scan: it is over four times as tall as it is wide")
-    return BScan(_standard_contrast(resized(crop(grey, box), WIDTH, height)), box, fundus_box)
+    return BScan(standard_contrast(resized(crop(grey, box), WIDTH, height)), box, fundus_box)
 
 
-def _standard_contrast(image: np.ndarray) -> np.ndarray:
+def standard_contrast(image: np.ndarray) -> np.ndarray:
     smooth = cv2.GaussianBlur(image, (0, 0), 2.5)
     # Rotated exports have wedges of margin. They are flat, which no part of a real scan's bright side is.
     even = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((7, 7))) < 1
@@ -79,7 +79,7 @@ def _find_panels(grey: np.ndarray) -> tuple[Box, Box | None]:
     small = grey[::step, ::step]
     panels = [box for left, right in _column_spans(small) if (box := _textured_rows(small, left, right))]
     if not panels:
-        return (0, 0, *grey.shape[::-1]), None
+        return (0, 0, grey.shape[1], len(grey)), None
     panels.sort(key=lambda box: _layering(crop(small, box)) * (box[2] - box[0]) ** 0.5)
     boxes: list[Box] = [
         (a * step, b * step, min(c * step, grey.shape[1]), min(d * step, len(grey))) for a, b, c, d in panels

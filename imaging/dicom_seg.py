@@ -38,19 +38,34 @@ def write_segmentations(scan: Scan, mask: np.ndarray, folder: Path, edited: bool
     )
     segments = [
         highdicom.seg.SegmentDescription(
-            number, label, codes.SCT.AnatomicalStructure, highdicom.sr.CodedConcept(code, "SCT", meaning),
-            "SEMIAUTOMATIC" if edited else "AUTOMATIC", algorithm,
+            number,
+            label,
+            codes.SCT.AnatomicalStructure,
+            highdicom.sr.CodedConcept(code, "SCT", meaning),
+            "SEMIAUTOMATIC" if edited else "AUTOMATIC",
+            algorithm,
         )
         for number, (label, code, meaning) in enumerate(STRUCTURES, 1)
-    ]  # fmt: skip
+    ]
     with warnings.catch_warnings(action="ignore"):
         for phase, labels in enumerate(mask):
             planes = [scan.frames[index][phase] for index in present]
             stand_ins = [_stand_in(plane, planes[0], scan, stand_in_series, space) for plane in planes]
             segmentation = highdicom.seg.Segmentation(
-                stand_ins, labels[present], "BINARY", segments, series, 9000 + planes[0].series, generate_uid(), phase + 1,
-                "edgewalk", "edgewalk", version("edgewalk"), "none", series_description="edgewalk LV (research only)",
-            )  # fmt: skip
+                stand_ins,
+                labels[present],
+                "BINARY",
+                segments,
+                series,
+                9000 + planes[0].series,
+                generate_uid(),
+                phase + 1,
+                "edgewalk",
+                "edgewalk",
+                version("edgewalk"),
+                "none",
+                series_description="edgewalk LV (research only)",
+            )
             _refer_to_sources(
                 segmentation, {one.SOPInstanceUID: plane for one, plane in zip(stand_ins, planes, strict=True)}
             )

@@ -145,14 +145,14 @@ def _read_xml(path: Path) -> list[OctImage]:
     url = body.find(".//ImageType[Type='LOCALIZER']../ImageData/ExamURL")
     fundus = picture(_exam_file(url)) if url is not None and _exam_file(url) in beside else None
     unit, eye = (value("scale_x_slo") or 1, value("scale_y_slo") or 1), _eye(body.findtext(".//Series/Laterality"))
-    images = []
+    images: list[OctImage] = []
     for element in body.findall(".//ImageType[Type='OCT'].."):
         context = element.find("OphthalmicAcquisitionContext")
         if context.find("Center") is not None and context.find("End") is None:
             raise InputError(NOT_A_LINE)
         pixel_um = _micrometres(*(float(context.findtext(name) or 0) for name in ("ScaleX", "ScaleY")))
         pixels = picture(_exam_file(element.find("ImageData/ExamURL")))
-        check_picture_size(*pixels.shape[::-1], len(images) + 1)
+        check_picture_size(pixels.shape[1], len(pixels), len(images) + 1)
         start, end = ([value(f"{place}_{axis}", element) for axis in "xy"] for place in ("start", "end"))
         images.append(OctImage(pixels, pixel_um, _line(start, end, unit), fundus, eye))
     return images
@@ -186,7 +186,7 @@ def _read_e2e(path: Path, part: int) -> list[OctImage]:
         check_picture_size(first["size_x"], first["size_y"], len(scans))
         if first["scan_pattern"] == CIRCLE_SCAN:
             raise InputError(NOT_A_LINE)
-        # Lines are in degrees from the centre, and the fundus picture's field of view is not recorded, so it is not used.
+        # Lines are in degrees, and eyepy cannot place them on the fundus picture, so that is not used.
         eye = _eye(series.laterality()) if TypesEnum.laterality in series.folders else None
         lines = [_line(scan.get_meta()["start_pos"], scan.get_meta()["end_pos"]) for scan in scans]
         return [

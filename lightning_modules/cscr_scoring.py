@@ -80,7 +80,7 @@ def paths_picture(
     for index in list(order)[:8]:
         scan, finding = scans[index], findings[index]
         image, truth = scan.scene.image, scan.scene.pockets[0] if len(scan.scene.pockets) else np.full((2, 2), np.nan)
-        views = [((374.5, scan.scene.band.mean() - 30), (750, 360), 0.5)]
+        views = [(np.array([374.5, scan.scene.band.mean() - 30]), (750, 360), 0.5)]
         views += [
             (np.nan_to_num(np.where(np.isnan(tip), guess, tip)), (60, 60), 3.0)
             for tip, guess in zip(truth, finding.tips, strict=True)
@@ -100,7 +100,7 @@ def paths_picture(
                     drawing.draw_ring(cell, rescale(point - corner, zoom), colour)
             for path in finding.paths:
                 drawing.draw_line(cell, rescale(path - corner, zoom), drawing.ANSWER, closed=False)
-            cells.append(cell)
+            cells.append(cell * bool(np.any(centre)))  # blank where there is no tip
         row = table.iloc[index]
         tiles.append(
             drawing.caption(np.hstack(cells), f"{row.patient} {row.kind} {row.left_error:.1f} {row.right_error:.1f} px")

@@ -89,7 +89,10 @@ class DenseIlmModule(IlmModule):
 
         nearness = (-0.5 * (distance / HEAT_SIGMA).clamp(max=8) ** 2).exp()
         return {
-            "class": 3 * entropy(maps.columns, batch["columns"]),
+            # Real labels say only which columns hold fluid, so some cell near the outer retina must speak for each.
+            "class": 3 * entropy(maps.pocket.logsumexp(1), batch["columns"])
+            + 3 * entropy(maps.pocket, -batch["may_be_pocket"]),
+            "retina": entropy(maps.retina, batch["retina"]),
             "fluid": 8 * entropy(maps.fluid, batch["fluid"]),
             "heat": 150 * entropy(maps.heat, nearness),
             "key_point": 0.1

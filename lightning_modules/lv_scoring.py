@@ -58,7 +58,7 @@ def mean_shape(exams: Sequence[Exam]) -> Trace:
     """The outline of the mean training label in the paper's crop: what the crop alone gives away."""
     slices = slices_with_cavity(exams)
     slices = slices[:: 1 + len(slices) // 400]
-    return Trace(largest_contour(sum(true_cavity(*one) for one in slices) / np.float32(len(slices))))
+    return Trace(largest_contour(np.divide(sum(true_cavity(*one) for one in slices), len(slices))))
 
 
 def crop_summary(table: pd.DataFrame) -> dict[str, float]:

@@ -98,7 +98,7 @@ class LVStages(Stages):
 
     def fit_all(self) -> None:
         self.model.to(self.device)
-        # In a parallel study the tracer's job trains the shared locator, while the baselines' jobs get on with their own.
+        # In a parallel study the tracer's job trains the shared locator, while the others train their own.
         if self.model.tracer:
             self.fit_maps("locator", self.model.locator, LocatorSamples, None)
         network = self.fit_maps("network", self.model.network, CropSamples, self.model.settings["crop"])

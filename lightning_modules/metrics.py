@@ -38,7 +38,7 @@ class ContourScores(Metric):
 
     def update(self, points: np.ndarray, true_mask: np.ndarray, true_contour: np.ndarray, mm_per_pixel: float) -> None:
         mask = rasterise(points, true_mask.shape)
-        shared, claimed, true = map(np.count_nonzero, (mask & true_mask, mask, true_mask))
+        shared, claimed, true = (int(np.count_nonzero(one)) for one in (mask & true_mask, mask, true_mask))
         # No contour is scored as a single point in the crop's corner.
         apd = distance_to_contour(points if len(points) else np.zeros((1, 2)), true_contour).mean()
         row = [2 * shared / (claimed + true), shared / max(claimed, 1), shared / true, apd, apd * mm_per_pixel]

@@ -54,7 +54,7 @@ class TrackedRun:
 def tracked_run(
     config: Config, data_key: str, name: str, tags: Mapping[str, object], reopen: bool = False
 ) -> Iterator[TrackedRun]:
-    """Continue the unfinished run with this configuration and data, or start one. `reopen` continues a finished one too."""
+    """Continue the run with this configuration and data if it is unfinished or `reopen` is set; else start one."""
     shared = {key: value for key, value in config.items() if key not in RUNTIME_KEYS}
     key, client = digest(shared, data_key), store.connect()
     experiment = store.experiment_id(client, config["experiment"])

@@ -87,7 +87,8 @@ def decode_tips(offsets: Tensor, anchors: Tensor) -> Tensor:
 class LesionMaps(NamedTuple):
     """Logits at one cell for every 4 x 4 scan pixels."""
 
-    columns: Tensor  # (n, 2, x): whether a column crosses a pocket, and whether it crosses a retina
+    pocket: Tensor  # (n, y, x): evidence that the cell's column crosses a pocket
+    retina: Tensor  # (n, y, x)
     fluid: Tensor  # (n, y, x)
     heat: Tensor  # (n, side, y, x): nearness of a left or right tip
     votes: Tensor  # (n, side, xy, y, x): the way from the cell's centre to that tip, in scan pixels
@@ -105,7 +106,7 @@ class DenseIlm(nn.Module):
     def forward(self, half_size: Tensor) -> LesionMaps:
         maps = self.head(self.body(_standardise(half_size))).float().contiguous()
         return LesionMaps(
-            maps[:, :2].logsumexp(2), maps[:, 2], maps[:, 3:5], maps[:, 5:].unflatten(1, (2, 2)) * VOTE_UNIT
+            maps[:, 0], maps[:, 1], maps[:, 2], maps[:, 3:5], maps[:, 5:].unflatten(1, (2, 2)) * VOTE_UNIT
         )
 
 

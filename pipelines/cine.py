@@ -21,7 +21,7 @@ def steady(found: list[list[Sighting]]) -> list[list[Sighting]]:
 
 
 def one_spell(evidence: np.ndarray, anchor: int) -> np.ndarray:
-    """The cyclic run of phases round `anchor` with the most evidence: none, all, or one that is not brief either way."""
+    """The cyclic run of phases round `anchor` with the most evidence: none, all, or one not brief either way."""
     count = len(evidence)
     after_anchor = (np.arange(count) - anchor) % count
     lengths = range(SHORTEST_SPELL, count - SHORTEST_SPELL + 1)

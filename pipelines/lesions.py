@@ -62,7 +62,8 @@ def find_with_maps(network: DenseIlm, image: np.ndarray) -> Finding:
     with mixed_precision(batch.device):
         maps = network.eval()(torch.cat([batch, batch.flip(3)]))
     # The scan and its mirror image are both read, so that either gives the same answer.
-    columns, fluid, heat = (torch.stack([m[0], m[1].flip(-1)]).sigmoid().cpu().numpy() for m in maps[:3])
+    logits = (torch.stack([maps.pocket.logsumexp(1), maps.retina.amax(1)], 1), maps.fluid, maps.heat)
+    columns, fluid, heat = (torch.stack([m[0], m[1].flip(-1)]).sigmoid().cpu().numpy() for m in logits)
     heat[1] = heat[1, ::-1].copy()
     votes = maps.votes.cpu().numpy()
     votes = (votes[0] + votes[1, ::-1, ..., ::-1] * np.array([-1, 1])[:, None, None]) / 2

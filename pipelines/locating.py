@@ -77,7 +77,7 @@ def _largest_body(inside: np.ndarray) -> np.ndarray:
         count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
         previous, chains = chains, {}
         for label in range(1, count):
-            touched = np.unique(labelled[-1][labels == label]) if labelled else []
+            touched = np.unique(labelled[-1][labels == label] if labelled else 0)
             size, members = max((previous[t] for t in touched if t), default=(0, []))
             chains[label] = (size + int(stats[label, cv2.CC_STAT_AREA]), [*members, (index, label)])
         best = max([best, *chains.values()])

@@ -1,6 +1,6 @@
 drawn_retinas: ${by_budget:6, 48, 96}
 denoise: false
-real_share: 0.35      # of samples, where there are real scans; the others are simulated
+real_share: 0.4       # of samples, where there are real scans; the others are simulated
 lesions_aside: 0.0    # share of the training folds' lesion patients kept for validation
 simulated_scans:
   val: ${by_budget:4, 60, 150}
@@ -15,8 +15,8 @@ ilm:
   samples:
     train: 3240       # in an epoch, where `steps` is null
     val: ${by_budget:4, 64, 192}
-  steps: ${by_budget:4, 900, 12000}
-  epochs: ${by_budget:1, 3, 12}
+  steps: ${by_budget:4, 900, 14000}
+  epochs: ${by_budget:1, 3, 14}
   batch_size: 8
   optimiser: muon
   learning_rate: ${by_budget:0.004, 0.004, 0.0025}
@@ -41,7 +41,7 @@ agent:
     can_stop: true
     view: context
     start_spread: [2.0, 1.0]
-    step_cost: 0.15
+    step_cost: 0.1
     training_steps: 8
     test_steps: 16
   width: 16

@@ -9,11 +9,11 @@ denoise: ${by_budget:false, true, true}
 ilm:
   backbone: resnet18
   input: ${by_budget:[128, 64], [256, 128], [384, 192]}
-  steps: ${by_budget:4, 2000, null}
+  steps: ${by_budget:4, 2500, null}
   epochs: ${by_budget:1, 10, 40}
-  batch_size: ${by_budget:4, 12, 20}
-  optimiser: adam
-  learning_rate: 0.001
+  batch_size: ${by_budget:4, 16, 20}
+  optimiser: ${by_budget:muon, muon, adam}  # Adam does not level off in so few steps
+  learning_rate: ${by_budget:0.003, 0.003, 0.001}
   weight_decay: 0.0
   anneal: ${by_budget:true, true, false}
 

@@ -30,7 +30,7 @@ agent:
   epsilon: [0.2, 0.2]
   scenes: ${by_budget:16, null, null}
   environments: ${by_budget:8, 32, 1}
-  steps: ${by_budget:10, 10000, null}
+  steps: ${by_budget:10, 14000, null}
   epochs: ${by_budget:1, 10, 10}
   batch_size: ${by_budget:16, 64, 256}
   replay: 21000
@@ -39,5 +39,5 @@ agent:
   keep_best: true
   learning_rate: ${by_budget:0.001, 0.001, 0.0001}
   weight_decay: 0.0
-  anneal: false
+  anneal: ${by_budget:true, true, false}
   mixed_precision: true

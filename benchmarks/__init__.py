@@ -1,0 +1,1 @@
+"""`make bench`. It is not installed with the package."""

@@ -1,0 +1,111 @@
+"""`segment` and `measure`, from the command and from Python, beside their references."""
+
+import shutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import edgewalk
+from benchmarks.learning import trained
+from benchmarks.timing import command_cost, process_cost, seconds_of, table
+from datamodules.cardiac_phantom import phantom_stack
+from datamodules.simulated_files import dicom_images, phantom_cine, write_dicom, write_nifti, write_radial_scans
+from edgewalk.lv_files import write_study
+from edgewalk.models import SHIPPED, model_folder
+from edgewalk.oct_batch import write_examination
+from imaging.bscans import prepare_bscan
+from imaging.cardiac_inputs import read_scan
+from imaging.pictures import read_pixels
+from pipelines.lv_model import LVModel
+
+SIDE, SLICES, FIRST_SEED = 256, 10, 50_000
+
+
+def write_inputs(work: Path) -> None:
+    for number in range(40):
+        voxels, _, spacing = phantom_stack(FIRST_SEED + number, number % 2, SIDE, SLICES)
+        write_nifti(work / "40" / f"{number}.nii.gz", voxels, spacing)
+    write_nifti(work / "slice.nii.gz", voxels[3], spacing)
+    for copy in range(10):
+        shutil.copytree(work / "40", work / "400" / str(copy))
+    voxels, _, spacing = phantom_cine(FIRST_SEED, 20, SIDE, 12)
+    write_dicom(work / "cine", dicom_images(voxels, spacing))
+    write_radial_scans(work / "48", 48, 360, FIRST_SEED)
+    for copy in range(10):
+        shutil.copytree(work / "48", work / "480" / str(copy))
+
+
+def _u_net(folder: Path) -> Path:
+    """Trained just enough to give contours, behind the shipped locator."""
+    run = trained(
+        "model=unet",
+        "budget=full",
+        "lv.phantoms=8",
+        "lv.locator.steps=1",
+        "lv.locator.epochs=1",
+        "lv.network.steps=200",
+        "lv.network.epochs=1",
+    )
+    with model_folder(run) as source:
+        model = LVModel.load(source, trainable=True)
+    model.locator.load_state_dict(LVModel.load(SHIPPED / "lv", trainable=True).locator.state_dict())
+    model.save(folder, {"name": "unet"})
+    return folder
+
+
+def jobs_table(work: Path) -> tuple[str, float]:
+    """Also returns the command's seconds for 40 volumes."""
+    volumes = sorted((work / "40").iterdir())
+    jobs: list[tuple[str, str, list[Path], int]] = [
+        ("segment", "one slice", [work / "slice.nii.gz"], 1),
+        ("segment", "one volume", volumes[:1], SLICES),
+        ("segment", "240-image DICOM cine", [work / "cine"], 240),
+        ("segment", "40 volumes", volumes, 40 * SLICES),
+        ("segment", "400 volumes", sorted((work / "400").iterdir()), 400 * SLICES),
+        ("measure", "one scan", [work / "48/scan1.png"], 1),
+        ("measure", "48 scans", [work / "48"], 48),
+        ("measure", "480 scans", [work / "480"], 480),
+    ]
+    rows: list[list[Any]] = [["`edgewalk --help`", *command_cost("--help", repeats=5), "", ""]]
+    for number, (job, label, inputs, images) in enumerate(jobs):
+        large = images > 400
+        cost = command_cost(job, *inputs, "-o", work / f"out{number}", "--overwrite", repeats=1 if large else 3)
+        python = 0.0 if large else seconds_of(partial(_call_each, getattr(edgewalk, job), inputs))
+        rows.append([f"`{job}`, {label}", *cost, python or "", 1000 * python / images or ""])
+    return table(["Job", "Command (s)", "Peak MB", "Python call (s)", "ms an image"], rows), rows[4][1]
+
+
+def _call_each(job: Callable[[Path], object], inputs: list[Path]) -> None:
+    for path in inputs:
+        job(path)
+
+
+def references_table(work: Path, peer: Path, own_seconds: float) -> str:
+    u_net = command_cost("segment", work / "40", "-o", work / "unet-out", "--model", _u_net(work / "unet"))
+    myopari = process_cost(
+        Path(__file__).with_name("peer.py"), work / "40", work / "peer-out", PYTHONPATH=str(peer.resolve())
+    )
+    rows: list[list[Any]] = [["U-Net baseline, all outputs", *u_net], ["`myopari` 0.1.6, masks only", *myopari]]
+    return table(
+        ["40 volumes, whole process", "Seconds", "Peak MB", "Times the tracer's"],
+        [[*row, row[1] / own_seconds] for row in rows],
+    )
+
+
+def parts_table(work: Path) -> str:
+    cine, (examination,) = edgewalk.segment(work / "cine"), edgewalk.measure(work / "48")
+
+    def write(writer: Callable[..., None], result: object) -> None:
+        shutil.rmtree(folder := work / "report", ignore_errors=True)
+        folder.mkdir()
+        writer(result, folder, None)
+
+    parts: dict[str, Callable[[], object]] = {
+        "Read one NIfTI volume": lambda: read_scan(work / "40/0.nii.gz"),
+        "Read the DICOM cine": lambda: read_scan(work / "cine"),
+        "Read and prepare one B-scan": lambda: prepare_bscan(read_pixels(work / "48/scan1.png")),
+        "Write the cine's files and report": lambda: write(write_study, cine),
+        "Write the 48 scans' files and report": lambda: write(write_examination, examination),
+    }
+    return table(["Part", "ms"], [[name, 1000 * seconds_of(part)] for name, part in parts.items()])
