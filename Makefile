@@ -3,12 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 STUDIES := baselines cv learning-curve ablations cscr-cv cscr-grid
+OCTID_TERMS := Trained on OCTID (Gholami et al., arXiv:1812.07056; rights reserved by its authors) with model-labelled key points. Non-commercial research only.
 # The folder's name reaches Hydra through the environment, so that no shell or override parser reads it.
 export EDGEWALK_MAKE_DATA := $(value DATA)
 unexport DATA
 OVERRIDES = $(if $(value DATA),'data=$${oc.env:EDGEWALK_MAKE_DATA}') $(ARGS)
 
-.PHONY: help setup train-lv train-cscr $(STUDIES) ui bench test test-all lint
+.PHONY: help setup train-lv train-cscr $(STUDIES) weights-lv weights-cscr ui bench test test-all lint
 
 help:
 	@echo "make setup | train-lv | train-cscr | $(STUDIES) | ui | bench | test | test-all | lint"
@@ -26,6 +27,13 @@ train-lv train-cscr: train-%: $(READY)
 
 $(STUDIES): $(READY)
 	@$(BIN)/edgewalk study $@ $(OVERRIDES)
+
+# The shipped weights. DATA is ACDC for the first and OCTID for the second; `edgewalk export` finishes the job.
+weights-lv: $(READY)
+	@$(BIN)/edgewalk train budget=full $(OVERRIDES)
+
+weights-cscr: $(READY)
+	@$(BIN)/edgewalk train task=cscr budget=full fold=0 terms="'$(OCTID_TERMS)'" $(OVERRIDES)
 
 ui: $(READY)
 	@$(BIN)/edgewalk ui $(ARGS)

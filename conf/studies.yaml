@@ -35,6 +35,7 @@ ablations:
       - lv.agent.walk=grid
       - lv.agent.width=${by_budget:4,16,16}
       - lv.agent.grid.patch=17
+      - lv.agent.steps=${by_budget:10,14000,28000}
       - lv.agent.discount=0.9
       - lv.agent.environments=32
       - lv.agent.batch_size=64

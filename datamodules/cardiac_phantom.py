@@ -33,7 +33,7 @@ def phantom_stack(
         radius = abs(local) / (
             1 + sum((lobe * np.exp(1j * k * np.angle(local))).real for k, lobe in enumerate(lobes, 2))
         )
-        taper = np.sqrt(max(1 - ((index - 1.5) / (slices - 2.7)) ** 2, 0))
+        taper = np.sqrt(max(1 - ((index - 1.5) / max(slices - 2.7, 1)) ** 2, 0))
         inner = resting * taper * shrink
         outer = np.sqrt(inner**2 + (resting * taper + wall) ** 2 - (resting * taper) ** 2)
         image[:] = 0.35 + 0.13 * smooth_noise(rng, image.shape, 12) + 0.05 * smooth_noise(rng, image.shape, 40)

@@ -143,7 +143,7 @@ class DenseSamples(IlmSamples):
             "tips": tips,
         }
         image = scene.image
-        if rng.random() < 0.03:
+        if rng.random() < 0.06:
             image, sample = _no_retina(rng, width, height), {name: 0 * value for name, value in sample.items()}
             sample["tips"] = np.nan * tips
         sample["image"] = resized(image, width // 2, height // 2)[None]
@@ -168,14 +168,15 @@ class AnchorSamples(IlmSamples):
 
 def _no_retina(rng: np.random.Generator, width: int, height: int) -> np.ndarray:
     """What users may pass by mistake: noise, an MRI slice, a fundus picture."""
-    picture = sum(
-        smooth_noise(rng, (WIDTH, WIDTH), int(cells)) * rng.random() for cells in np.exp(rng.uniform(1, 6.5, 3))
-    )
-    if (kind := rng.random()) < 0.3:
-        picture = resized(phantom_stack(int(rng.integers(10**6)), 0, 64)[0][3], WIDTH, WIDTH)
-    elif kind < 0.6:
-        for _ in range(12):  # vessels
-            path = rng.uniform(0, WIDTH, 2) + (rng.normal(0, 8, (30, 2)).cumsum(0) + rng.normal(0, 15, 2)).cumsum(0)
-            cv2.polylines(picture, [path.astype(np.int32)], False, float(rng.uniform(-4, 1)), int(rng.integers(2, 12)))
+    scales = np.exp(rng.uniform(1, 6.5, 3)).astype(int)
+    picture = np.sum([smooth_noise(rng, (WIDTH, WIDTH), cells) * rng.random() ** 2 for cells in scales], 0)
+    if (kind := rng.random()) < 0.4:
+        picture = resized(phantom_stack(int(rng.integers(10**6)), 0, int(rng.integers(64, 200)), 3)[0][1], WIDTH, WIDTH)
+    elif kind < 0.8:
+        contrast, bend = picture.std() * rng.uniform(1, 4), rng.uniform(0, 5)
+        for _ in range(rng.integers(4, 20)):  # vessels
+            path = rng.uniform(0, WIDTH, 2) + (rng.normal(0, bend, (30, 2)).cumsum(0) + rng.normal(0, 15, 2)).cumsum(0)
+            cv2.polylines(picture, [path.astype(np.int32)], False, float(-contrast), int(rng.integers(2, 12)))
+        picture += rng.standard_normal(picture.shape, np.float32) * contrast * 0.2 * rng.random()
     image = standard_contrast(cv2.normalize(picture, None, 0, 255, cv2.NORM_MINMAX))
     return cv2.getRectSubPix(image, (width, height), (WIDTH / 2, len(image) * rng.uniform(0.2, 0.8)))

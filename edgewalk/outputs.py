@@ -159,9 +159,10 @@ def run_batch(
                     line = job.run(partial, folder.name, source)
             outcome.written.append(folder.name)
             tell(f"{folder}: {line}", False)
-        except InputError as error:
-            outcome.errors[job.label] = str(error)
-            tell(str(error), True)
+        except Exception as error:  # whatever one odd file sets off in a library, the others must still run
+            unforeseen = f"{job.label}: could not be processed ({type(error).__name__}: {first_line(error)[:200]})"
+            outcome.errors[job.label] = str(error) if isinstance(error, InputError) else unforeseen
+            tell(outcome.errors[job.label], True)
     return outcome
 
 

@@ -129,11 +129,8 @@ def segment_scan(scan: Scan, name: str, model: LVModel, spacing: Sequence[float]
         traces = [_on_grid([one.trace for one in phase], present) for phase in traced]
     mask = np.stack([mask_of(phase, tuple(shape)) for phase in traces])
     if not refusal:
-        areas, slabs = (
-            np.count_nonzero(mask[fullest] == CAVITY, axis=(1, 2)),
-            np.array(scale.slab_mm) if scale.slab_mm else None,
-        )
-        flags += lv_doubt.coverage_flags(areas, slabs) if slices > 1 else [flag("single_slice")]
+        areas = np.count_nonzero(mask[fullest] == CAVITY, axis=(1, 2))
+        flags += lv_doubt.coverage_flags(areas, scale) if slices > 1 else [flag("single_slice")]
         flags += scale_flags + [flag(code) for code in scan.oddities]
     contours = [
         SliceContours(

@@ -10,6 +10,7 @@ import numpy as np
 import pydicom
 from pydicom.sr.codedict import codes
 from pydicom.uid import MRImageStorage, generate_uid
+from pydicom.valuerep import DA, TM
 
 from imaging.dicom_stacks import Plane
 from imaging.scan import Scan
@@ -25,6 +26,8 @@ MAY_BE_EMPTY = (
     "StudyDate",
     "StudyTime",
 )
+# Or they fill them with values that highdicom refuses, such as the year 0.
+PARSED = {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM, "PatientSex": highdicom.PatientSexValues}
 STRUCTURES = [("LV cavity", "87878005", "Left ventricle"), ("LV myocardium", "74281007", "Myocardium")]
 
 
@@ -91,15 +94,20 @@ def _stand_in(plane: Plane, first: Plane, scan: Scan, series: str, space: str) -
     source.FrameOfReferenceUID = first.frame.get("FrameOfReferenceUID") or space
     for name in MAY_BE_EMPTY:
         source.setdefault(name, None)
+    for name, parse in PARSED.items():
+        try:
+            parse(source.get(name))
+        except ValueError:
+            setattr(source, name, None)
     return source
 
 
 def _refer_to_sources(segmentation: pydicom.Dataset, planes: dict[str, Plane]) -> None:
-    for element in segmentation.iterall():
-        for item in element.value if element.keyword == "SourceImageSequence" else ():
-            item.update(_reference(plane := planes[item.ReferencedSOPInstanceUID]))
-            if plane.frame.index is not None:
-                item.ReferencedFrameNumber = plane.frame.index + 1
+    lists = [element.value for element in segmentation.iterall() if element.keyword == "SourceImageSequence"]
+    for item, plane in [(item, planes[item.ReferencedSOPInstanceUID]) for items in lists for item in items]:
+        item.update(_reference(plane))
+        if plane.frame.index is not None:
+            item.ReferencedFrameNumber = plane.frame.index + 1
     by_series: dict[str, dict[Path, pydicom.Dataset]] = {}
     for plane in planes.values():
         by_series.setdefault(plane.frame.header.SeriesInstanceUID, {})[plane.frame.path] = _reference(plane)

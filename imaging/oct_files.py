@@ -187,7 +187,11 @@ def _read_e2e(path: Path, part: int) -> list[OctImage]:
         if first["scan_pattern"] == CIRCLE_SCAN:
             raise InputError(NOT_A_LINE)
         # Lines are in degrees, and eyepy cannot place them on the fundus picture, so that is not used.
-        eye = _eye(series.laterality()) if TypesEnum.laterality in series.folders else None
+        eye = (
+            _eye(chr(int(series.folders[TypesEnum.laterality][0].data.laterality)))
+            if TypesEnum.laterality in series.folders
+            else None
+        )
         lines = [_line(scan.get_meta()["start_pos"], scan.get_meta()["end_pos"]) for scan in scans]
         return [
             OctImage(_log_scale(scan.get_bscan()), None, line, None, eye)

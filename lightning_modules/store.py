@@ -33,12 +33,8 @@ def lock(name: str) -> FileLock:
     return FileLock(home() / "locks" / name)
 
 
-def _is_error(record: logging.LogRecord) -> bool:
-    return record.levelno >= logging.ERROR
-
-
 def connect() -> MlflowClient:
-    logging.getLogger("mlflow.store.db.utils").addFilter(_is_error)
+    logging.getLogger("mlflow.store.db.utils").disabled = True  # it prints tracebacks of errors that it also raises
     with lock("store"):  # two processes creating the tables at once would break them
         return MlflowClient(tracking_uri())
 

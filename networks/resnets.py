@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torchvision.models.resnet import BasicBlock, Bottleneck
 
 from networks.blocks import ConvBlock, resize
 from networks.unet import Maps
@@ -16,6 +15,8 @@ class FirstPNet(nn.Module):
     """An edge map at one eighth of the crop's size."""
 
     def __init__(self, width: int) -> None:
+        from torchvision.models.resnet import Bottleneck  # slow to import, and the shipped weights do not need it
+
         super().__init__()
         self.stem = ConvBlock(3, width, stride=2)
         self.pool = nn.MaxPool2d(3, 2, 1)
@@ -47,6 +48,8 @@ class FirstPNet(nn.Module):
 
 def next_p_net_body(layers: int, width: int) -> nn.Module:
     """ResNet-18 with one block a stage; gives `8 * width` features."""
+    from torchvision.models.resnet import BasicBlock
+
     stages = [BasicBlock(width, width)]
     for inputs in (width, 2 * width, 4 * width):
         stages.append(BasicBlock(inputs, 2 * inputs, 2, _shortcut(inputs, 2 * inputs, 2)))

@@ -1,11 +1,11 @@
 """Finding the ventricle in whole slices, and the slices that hold none of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from imaging.contours import NO_CONTOUR, largest_contour
+from imaging.contours import NO_CONTOUR, largest_contour, polygon_area
 from imaging.stacks import Stack, locator_input
 from imaging.windows import Window
 from networks.blocks import device_of
@@ -65,7 +65,19 @@ def sightings(model: LVModel, probabilities: np.ndarray, heart: Window) -> list[
         doubt = (np.minimum(maps[0], 1 - maps[0]) * near).sum() * abs(np.linalg.det(heart.matrix[:, :2]))
         presence = np.partition(maps[0] * near, -SMALLEST_REGION_PIXELS, axis=None)[-SMALLEST_REGION_PIXELS]
         found.append(Sighting(cavity, outer, float(doubt), float(presence)))
-    return found
+    return _without_basal_caps(found)
+
+
+def _without_basal_caps(found: list[Sighting]) -> list[Sighting]:
+    """Muscle without a cavity closes the apex. Beside a wide slice it would be a lid on the base, which is open."""
+    areas = np.array([polygon_area(one.cavity) for one in found])
+    inside = np.nonzero(areas)[0]
+    return [
+        one
+        if areas[index] or (len(inside) and areas[inside[abs(inside - index).argmin()]] < 0.6 * areas.max())
+        else replace(one, outer=NO_CONTOUR)
+        for index, one in enumerate(found)
+    ]
 
 
 def _largest_body(inside: np.ndarray) -> np.ndarray:

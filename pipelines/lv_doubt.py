@@ -7,9 +7,10 @@ import numpy as np
 from imaging.contours import distance_to_contour, polygon_area
 from pipelines.doubt import Flag, flag
 from pipelines.lv import TracedSlice
+from pipelines.volumes import Scale
 
 Phase = Sequence[TracedSlice]
-UNSURE_ABOVE = 0.085  # of `hesitation`; set on validation patients
+UNSURE_ABOVE = 0.105  # of `hesitation`; set on validation patients
 NO_VENTRICLE_ABOVE = 0.45
 MOST_ELONGATION = 1.6
 
@@ -55,13 +56,15 @@ def tracing_flags(phases: Sequence[Phase], slice_numbers: Sequence[int]) -> tupl
     return float(np.clip(1 - worst, 0, 1)), list(dict.fromkeys(flags))
 
 
-def coverage_flags(areas: np.ndarray, slab_mm: np.ndarray | None) -> list[Flag]:
-    """From the fullest phase's cavity area in each slice. A ventricle tapers to its apex, and is over 45 mm long."""
-    ends = areas[[0, -1]] / areas.max()
-    inside = areas[areas > 0]
+def coverage_flags(areas: np.ndarray, scale: Scale) -> list[Flag]:
+    """From the fullest phase's cavity pixels in each slice. A ventricle tapers to its apex, and is longer than wide."""
+    ends, inside = areas[[0, -1]] / areas.max(), areas[areas > 0]
     apex = 0 if inside[: (len(inside) + 1) // 2].sum() < inside[len(inside) // 2 :].sum() else 1
-    short = slab_mm is not None and slab_mm[areas > 0].sum() < 45
-    if ends[apex] > 0.45 or (short and ends.max() > 0.45):
+    stubby = False
+    if scale.pixel_mm and scale.slab_mm:
+        width = 2 * np.sqrt(areas.max() * np.prod(scale.pixel_mm) / np.pi)
+        stubby = np.array(scale.slab_mm)[areas > 0].sum() < 1.15 * width
+    if ends[apex] > 0.6 or (stubby and ends.max() > 0.45):
         return [flag("not_covered")]
     return [flag("base_at_edge")] * bool(ends[1 - apex] > 0.6)
 

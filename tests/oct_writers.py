@@ -1,12 +1,13 @@
 """Device exports as the tests write them. No real device's file is among the tests."""
 
-import datetime
 import struct
+from unittest import mock
 
 import cv2
 import numpy as np
 import pydicom
 from eyepy.core.utils import to_vol_intensity
+from eyepy.io.utils import IntDate
 from eyepy.io.he.vol_reader import vol_format
 
 from imaging.oct_files import TOMOGRAPHY
@@ -30,7 +31,7 @@ def star(count):
 
 
 def write_vol(path, scans, eye="OD"):
-    (height, width), day = scans[0].shape, datetime.datetime(2020, 1, 1)
+    (height, width), day = scans[0].shape, "2020-01-01T00:00:00"
     bscans = [
         dict(zip(("start_x", "start_y", "end_x", "end_y"), line.ravel(), strict=True))
         | {"bscan_hdr_size": 256 + 4 * width, "num_seg": 1, "quality": 30, "shift": 0, "iv_transformation": [0] * 6}
@@ -42,9 +43,9 @@ def write_vol(path, scans, eye="OD"):
     header |= {"scale_x_slo": FUNDUS_PIXEL, "scale_y_slo": FUNDUS_PIXEL, "scan_position": eye, "patient_id": "Jane Doe"}
     header |= dict.fromkeys(("id", "reference_id", "prog_id"), "") | {"dob": day, "visit_date": day}
     header |= dict.fromkeys(("grid_type", "grid_offset", "grid_type1", "grid_offset1"), 0)
-    path.write_bytes(
-        vol_format.build(header | {"bscan_hdr_size": 256 + 4 * width, "localizer": fundus(), "bscans": bscans})
-    )
+    header |= {"bscan_hdr_size": 256 + 4 * width, "localizer": fundus(), "bscans": bscans}
+    with mock.patch.object(type(IntDate), "_encode", return_value=0):  # eyepy cannot write this field
+        path.write_bytes(vol_format.build(header))
     return path
 
 

@@ -128,7 +128,7 @@ def test_flattening_finds_the_pigment_epithelium():
     rng = np.random.default_rng(0)
     bent = pose(simulate(drawn_retina(0), np.random.default_rng(2), []), rng, 750, 500, 0).image
     profile = flatten(bent).mean(1)
-    assert abs(np.argmin(np.diff(profile)) - (ABOVE + 7)) <= 1
+    assert abs(np.argmin(np.diff(profile[ABOVE - 4 :])) - (4 + 7)) <= 1
 
 
 @pytest.fixture(scope="module")

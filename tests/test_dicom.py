@@ -7,6 +7,7 @@ import numpy as np
 import pydicom
 import pytest
 from conftest import result_of
+from pydicom.fileset import FileSet
 from pydicom.uid import JPEG2000Lossless, JPEGLSLossless, RLELossless, generate_uid
 
 import edgewalk
@@ -34,7 +35,7 @@ def test_the_stack_is_found_among_other_views_and_strays(tmp_path):
     others += dicom_images(VOXELS[:1] // 2, 1.5, 9)  # stills of the same slices
     (tmp_path / "study").mkdir()
     (tmp_path / "study/readme.txt").write_text("hello")
-    pydicom.fileset.FileSet().write(tmp_path / "study")
+    FileSet().write(tmp_path / "study")
     scan = read(tmp_path, dicom_images(VOXELS, 1.5) + others)
     assert (scan.voxels == VOXELS).all() and (scan.series, scan.oddities) == ([5], [])
     assert scan.slice_spacing == pytest.approx(10, abs=0.01)  # the thickness says 8
@@ -152,6 +153,8 @@ def test_a_missing_slice_is_filled_in_and_flagged(tmp_path, cine):
 @pytest.mark.parametrize("multi_frame", [False, True])
 def test_only_a_requested_segmentation_names_the_patient(multi_frame, cli, tmp_path, cine):
     images = dicom_images(cine.voxels[[0, 3]], cine.spacing)
+    for image in images:
+        image.PatientBirthDate, image.PatientSex = "00000101", "U"  # as anonymisers leave them
     sources = [enhanced(images)] if multi_frame else images
     study, folder = write_dicom(tmp_path / "study", sources), tmp_path / "out/study"
     ran = cli("segment", study, "-o", tmp_path / "out")

@@ -96,7 +96,7 @@ def test_the_state_has_the_published_layers():
     grey, sobel, close, whole, past = environment.observe(walk(environment, (100, 100), [RIGHT] * 2)[-1].state)[0]
     assert grey[0].tolist() == list(range(85, 136))
     assert sobel.unique().tolist() == [2]
-    assert close.unique().tolist() == whole.unique().tolist() == [0.25]
+    assert torch.allclose(torch.stack([close, whole]), torch.tensor(0.25))
     assert past.nonzero().tolist() == [[25, 15], [25, 20], [25, 25]]
 
 

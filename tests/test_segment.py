@@ -21,7 +21,7 @@ from pipelines.cine import one_spell
 
 def save(path, array, zooms, unit="mm"):
     image = nibabel.Nifti1Image(array, np.eye(4))  # a unit affine beside the true spacing, as in ACDC
-    image.header.set_zooms(zooms)
+    image.header["pixdim"][1 : 1 + len(zooms)] = zooms
     image.header.set_xyzt_units(unit)
     image.header["descrip"] = "Jane Doe"
     content = image.to_bytes()

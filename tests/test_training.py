@@ -97,8 +97,8 @@ def test_a_stopped_run_resumes_to_the_same_weights(stop_in, tracer, monkeypatch)
 
 def test_a_nan_loss_fails_the_run_in_one_line():
     with pytest.raises(InputError, match="NaN"):
-        train(configure("lv.locator.learning_rate=1e30", "experiment=nan"))
-    (run,) = store.connect().search_runs([store.experiment_id(store.connect(), "nan")])
+        train(configure("lv.locator.learning_rate=1e30", "experiment=diverged"))
+    (run,) = store.connect().search_runs([store.experiment_id(store.connect(), "diverged")])
     assert run.info.status == "FAILED"
 
 
@@ -202,6 +202,7 @@ def test_training_says_that_it_is_simulated_and_opens_no_connection(tmp_path):
     ) == 1
 
 
+@pytest.mark.slow
 def test_a_locked_store_gets_one_line(tmp_path):
     uri = f"sqlite:///{tmp_path / 'locked.db'}?timeout=0.1"
     store.MlflowClient(uri).create_experiment("x", str(tmp_path))

@@ -51,7 +51,7 @@ agent:
   grid:
     layers: SCGP
     rewards: [Rd, Re, Rp]
-    patch: ${by_budget:13, 17, 51}
+    patch: ${by_budget:17, 17, 51}  # under 17 the last stride meets a 1x1 map, where bfloat16 gradients on a CPU are wrong
     stride: 5
     homing_stride: 3
     homing_after: 100
@@ -81,10 +81,10 @@ agent:
   anneal: true
   mixed_precision: false
 
-# step_share is a baseline's steps as a share of First-P-Net's, for an equal time on two cores.
+# step_share is a baseline's steps as a share of First-P-Net's, for as long on two cores as it and its agent.
 baselines:
-  unet: {widths: [16, 32, 64, 128], step_share: 1.0}
-  unetplusplus: {widths: [16, 32, 64, 128], step_share: 1.0}
-  attention_unet: {widths: [16, 32, 64, 128], step_share: 1.0}
-  fcn8s: {widths: [16, 32, 64, 128, 128], step_share: 1.0}
+  unet: {widths: [16, 32, 64, 128], step_share: 0.56}
+  unetplusplus: {widths: [16, 32, 64, 128], step_share: 0.32}
+  attention_unet: {widths: [16, 32, 64, 128], step_share: 0.9}
+  fcn8s: {widths: [16, 32, 64, 128, 128], step_share: 1.85}
   mean_shape: {widths: [], step_share: 0.2, optimiser: adam}
