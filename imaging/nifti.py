@@ -1,6 +1,7 @@
 """Reading NIfTI scans."""
 
 import logging
+import math
 import re
 from pathlib import Path
 
@@ -8,10 +9,11 @@ import nibabel
 import numpy as np
 
 from imaging.errors import InputError, first_line
-from imaging.limits import check_mri_size
+from imaging.limits import MOST_HEADER_BYTES, check_mri_size, refuse_past
 from imaging.scan import Scan
 
 SUFFIX = re.compile(r"\.nii(\.gz)?$", re.IGNORECASE)
+BEST_GZIP_RATIO = 1032
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # metres and microns; every other code means mm
 # Free-text fields and extensions can name the patient, so a mask takes only these.
 GEOMETRY_FIELDS = (
@@ -41,6 +43,7 @@ def read_nifti(path: Path) -> Scan:
             check_mri_size(shape[axes[0]], shape[axes[1]], shape[axes[2]] * shape[3])
             if header.get_data_dtype().kind not in "uif":
                 raise InputError("its voxels are colours or complex numbers; a magnitude image is needed")
+            _check_length(header, math.prod(shape), path)
             voxels = np.asarray(nibabel.arrayproxy.ArrayProxy(stream, header, mmap=False), np.float32)
     except InputError:
         raise
@@ -51,6 +54,13 @@ def read_nifti(path: Path) -> Scan:
     x, y, z = (spacing[axis] for axis in axes)
     voxels = voxels.reshape(shape).transpose(*axes, 3).T
     return Scan(voxels, (x, y) if x and y else None, z if shape[axes[2]] > 1 else None, axes, _geometry(header))
+
+
+def _check_length(header: nibabel.Nifti1Header, voxels: int, path: Path) -> None:
+    refuse_past((header.get_data_offset(), MOST_HEADER_BYTES, "bytes of header"))
+    most = path.stat().st_size * (BEST_GZIP_RATIO if path.suffix.lower() == ".gz" else 1)
+    if voxels * header.get_data_dtype().itemsize > most:
+        raise InputError("is cut short: its header describes more voxels than it holds")
 
 
 def _grid(header: nibabel.Nifti1Header) -> tuple[tuple[int, ...], list[float | None]]:
