@@ -15,11 +15,11 @@ ilm:
   samples:
     train: 3240       # in an epoch, where `steps` is null
     val: ${by_budget:4, 64, 192}
-  steps: ${by_budget:4, 900, 14000}
-  epochs: ${by_budget:1, 3, 14}
+  steps: ${by_budget:4, 900, 5000}
+  epochs: ${by_budget:1, 3, 5}
   batch_size: 8
   optimiser: muon
-  learning_rate: ${by_budget:0.004, 0.004, 0.0025}
+  learning_rate: ${by_budget:0.004, 0.004, 0.003}
   weight_decay: 0.05
   anneal: true
   mixed_precision: true
@@ -50,11 +50,11 @@ agent:
   discount: 0.5
   epsilon: [1.0, 0.4]
   scenes:
-    train: ${by_budget:16, 2000, 16000}
+    train: ${by_budget:16, 2000, 8000}
     val: ${by_budget:2, 20, 60}
   environments: 64
-  steps: ${by_budget:10, 2000, 20000}
-  epochs: ${by_budget:1, 2, 8}
+  steps: ${by_budget:10, 2000, 9000}
+  epochs: ${by_budget:1, 2, 3}
   update_every: 1
   batch_size: 128
   replay: 50000
