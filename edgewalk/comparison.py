@@ -77,7 +77,7 @@ class Entry:
         for metrics in (run.data.metrics for run in self.runs):
             row = {key: metrics.get(f"{self.prefix}/{key}") for key in (LV_COLUMNS if self.is_lv else CSCR_COLUMNS)}
             if "/" not in self.prefix:  # the locator is common to all, so its time is left out
-                own = [value for key, value in metrics.items() if key.endswith("/minutes") and key != "locator/minutes"]
+                own = [value for key, value in metrics.items() if key.endswith("/minutes") and "locator" not in key]
                 row |= {"million_parameters": metrics.get("parameters", np.nan) / 1e6, "minutes": sum(own) or None}
             rows.append(row)
         return pd.DataFrame(rows, dtype=float)

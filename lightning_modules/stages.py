@@ -89,7 +89,7 @@ class Stages:
             if not (folder / "weights.safetensors").exists():
                 self._train(name, network, settings, prepare, folder)
             network.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
-        self.run.log_metrics({f"{name}/minutes": float((folder / "seconds").read_text()) / 60})
+        self.run.log_metrics({f"training/{name}/minutes": float((folder / "seconds").read_text()) / 60})
         network.to(self.device).eval()
         return key
 

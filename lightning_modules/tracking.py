@@ -36,7 +36,8 @@ class TrackedRun:
         self.client, self.id, self.finished = client, run_id, finished
 
     def logger(self, stage: str) -> StageLogger:
-        return StageLogger(tracking_uri=store.tracking_uri(), run_id=self.id, prefix=stage)
+        # MLflow lists metrics by name, and with this prefix the test scores come before the curves.
+        return StageLogger(tracking_uri=store.tracking_uri(), run_id=self.id, prefix=f"training/{stage}")
 
     def log_metrics(self, metrics: Mapping[str, float], prefix: str = "", step: int = 0) -> None:
         now = int(time.time() * 1000)

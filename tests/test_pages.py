@@ -80,5 +80,5 @@ def test_mlflows_compare_page_lines_models_up(page):
     experiment = store.find_run(runs[0]).info.experiment_id
     with serving([*EDGEWALK, "ui"]) as address:
         page.goto(f'{address}/#/compare-runs?runs=["{runs[0]}","{runs[1]}"]&experiments=["{experiment}"]')
-        expect(page.get_by_text("test/f_measure", exact=True).first).to_be_attached(timeout=60_000)
+        expect(page.get_by_text("test/dice", exact=True).first).to_be_attached(timeout=60_000)
         expect(page.get_by_text("mean_shape").first).to_be_attached()

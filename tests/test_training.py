@@ -57,8 +57,8 @@ def test_a_run_holds_what_is_needed_to_judge_and_repeat_it(tracer):
         for part in ("val", "test")
         for name in ("f_measure", "precision", "recall", "apd", "apd_mm", "dice_ed", "ef_error")
     }
-    curves = {f"agent/{name}" for name in ("td_loss", "mean_q", "steps_per_second", "reward/approach", "val/f_measure")}
-    assert scores | curves | {"network/loss", "test/without_agent/f_measure", "test/mean_shape/f_measure"} <= set(
+    curves = {f"training/agent/{name}" for name in ("td_loss", "mean_q", "steps_per_second", "reward/approach", "val/f_measure")}
+    assert scores | curves | {"training/network/loss", "test/without_agent/f_measure", "test/mean_shape/f_measure"} <= set(
         data.metrics
     )
     assert (data.tags["simulated_data"], data.params["seed"], data.params["lv.agent.steps"]) == ("true", "0", "10")
@@ -103,7 +103,7 @@ def test_a_nan_loss_fails_the_run_in_one_line():
 
 
 def test_the_papers_preset_logs_its_three_rewards():
-    assert {f"agent/reward/{term}" for term in ("Rd", "Re", "Rp")} <= set(
+    assert {f"training/agent/reward/{term}" for term in ("Rd", "Re", "Rp")} <= set(
         data_of(train(configure("preset=paper"))).metrics
     )
 
@@ -157,13 +157,13 @@ def test_the_bootstrap_resamples_patients_and_not_slices():
 def test_cscr_with_the_papers_preset():
     run = train(configure("task=cscr", "preset=paper", "cscr.ilm.backbone=mobilenet_v1", "cscr.gbcm=true"))
     assert store.find_run(run).info.run_name == "MV1-T50-P11-DuelDDQN-fold1"
-    losses = {f"ilm/{name}_loss" for name in ("class", "box", "key_point")}
+    losses = {f"training/ilm/{name}_loss" for name in ("class", "box", "key_point")}
     scores = {
         f"{part}/{name}"
         for part in ("val", "test")
         for name in ("aed", "aed_left", "aed_by_patient", "correction_rate", "diameter_error")
     }
-    assert losses | scores | {"agent_left/mean_q", "agent_right/reward/approach"} <= set(data_of(run).metrics)
+    assert losses | scores | {"training/agent_left/mean_q", "training/agent_right/reward/approach"} <= set(data_of(run).metrics)
     assert "pictures/test_paths.png" in artifacts(run)
 
 
