@@ -95,7 +95,7 @@ def revise(
     dicom_seg: Annotated[Path | None, Option(metavar="DICOM_FOLDER", help="Write DICOM Segmentations too.")] = None,
 ) -> None:
     """Make figures and reports again after editing mask.nii.gz or measurements.csv."""
-    from edgewalk import lv_batch, oct_batch
+    from edgewalk import lv_batch, oct_batch, oct_edits
     from pipelines.volumes import Choices
 
     choices = Choices(ed, es, _numbers(int, leave_out, "--leave-out") or [])
@@ -104,7 +104,7 @@ def revise(
     out = next((path for path in (folder, folder.resolve().parent) if (path / oct_batch.TABLE).exists()), None)
     if not out or choices != Choices():
         raise InputError(f"{folder}: name one study's folder, or (without options) a folder with measurements.csv")
-    changed = oct_batch.revise_measurements(out)
+    changed = oct_edits.revise_measurements(out)
     for line in [f"{out / one.name}: {oct_batch.describe(one)}; edited" for one in changed] or ["No tip has changed."]:
         tell(line)
 

@@ -14,7 +14,8 @@ import numpy as np
 from edgewalk.models import load_model
 from imaging.bscans import BScan, crop, denoise, prepare_bscan, resized
 from imaging.errors import InputError, first_line
-from imaging.oct_files import OctImage, read_oct
+from imaging.oct_files import read_oct
+from imaging.oct_image import OctImage
 from imaging.oct_inputs import ExaminationFiles, examinations_in
 from pipelines.cscr import CscrModel
 from pipelines.doubt import DOUBTFUL_BELOW, Flag, flag

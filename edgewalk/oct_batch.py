@@ -1,12 +1,10 @@
-"""`edgewalk measure` and its corrections: examination folders and the tables over them."""
+"""`edgewalk measure`: examination folders and the tables over them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from edgewalk import outputs
 from edgewalk.charts import chart_picture
@@ -17,10 +15,9 @@ from imaging.drawing import save_picture
 from imaging.errors import InputError, naming
 from imaging.oct_inputs import ExaminationFiles, examinations_in
 from imaging.tables import read_table, write_table
-from imaging.tip_tables import TIP_COLUMNS, read_tips, whole_number
+from imaging.tip_tables import TIP_COLUMNS
 from pipelines.cscr import CscrModel
-from pipelines.doubt import Flag, flag
-from pipelines.lesions import SIDES
+from pipelines.doubt import Flag
 
 TABLE = "measurements.csv"
 DERIVED = ["diameter_px", "diameter_um", "height_px", "height_um", "angle_deg", "left_confidence", "right_confidence"]
@@ -63,7 +60,7 @@ def measure_all(
         for one in examinations_in(inputs)
     ]
     with outputs.claimed(out, "cscr"):
-        earlier = _read_rows(out)  # before any work, since it may hold edits and may be unreadable
+        earlier = read_rows(out)  # before any work, since it may hold edits and may be unreadable
         outcome = outputs.run_batch(out, jobs, (model.identity["sha256"], pixel_size, radial), overwrite, tell)
         examinations = summarise(out, [row for row in earlier.values() if row["examination"] not in outcome.written])
     failed = [
@@ -106,7 +103,7 @@ def write_examination(examination: Examination, folder: Path, source: dict[str, 
     write_report(examination, folder / "report.html")
 
 
-def _examination(stored: dict[str, Any], name: str) -> Examination:
+def stored_examination(stored: dict[str, Any], name: str) -> Examination:
     scans = [Measurement(**scan | {"flags": [Flag(**one) for one in scan["flags"]]}) for scan in stored["scans"]]
     return Examination(name, stored["model"], scans, stored["part"], stored["eye"], stored["fundus_size"])
 
@@ -118,7 +115,7 @@ def read_examination(folder: Path) -> Examination:
     stored = outputs.read_json(folder / outputs.RESULT) if not inner[1:] else {}
     if stored.get("task") != "cscr":
         raise InputError(f"{folder}: not the folder of one examination that `edgewalk measure` wrote")
-    examination = _examination(stored, folder.resolve().name)
+    examination = stored_examination(stored, folder.resolve().name)
     with naming(folder):
         for index, scan in enumerate(examination.scans):
             scan.jpeg = (folder / "scans" / f"{index}.jpg").read_bytes() if scan.box else b""
@@ -126,7 +123,7 @@ def read_examination(folder: Path) -> Examination:
     return examination
 
 
-def _read_rows(out: Path) -> dict[int, dict[str, str]]:
+def read_rows(out: Path) -> dict[int, dict[str, str]]:
     return (
         read_table(out / TABLE, ["file", "status", *TIP_COLUMNS, "examination", "scan"])
         if (out / TABLE).exists()
@@ -148,7 +145,7 @@ def summarise(
     out: Path, kept: Sequence[dict[str, Any]], notes: Sequence[dict[str, str]] = ()
 ) -> dict[str, Examination]:
     """Write the tables and the index. `kept` rows stay as they are; of `notes`, only users' own columns do."""
-    examinations = {name: _examination(stored, name) for name, stored in outputs.results_in(out, "cscr").items()}
+    examinations = {name: stored_examination(stored, name) for name, stored in outputs.results_in(out, "cscr").items()}
     own = {(row["examination"], row["scan"]): {k: v for k, v in row.items() if k and k not in COLUMNS} for row in notes}
     rows = [{key: value for key, value in row.items() if key} for row in kept if row["examination"] in examinations]
     listed = {row["examination"] for row in rows}
@@ -177,67 +174,3 @@ def summarise(
     with outputs.replacing_file(out / "examinations.csv") as path:
         write_table(path, list(totals[0]) if totals else ["examination"], totals)
     return examinations
-
-
-def revise_measurements(out: Path) -> list[Examination]:
-    """Take the tips from `measurements.csv`, and make the figures and reports again. Returns what changed."""
-    with outputs.claimed(out, "cscr"):
-        rows, stored = _read_rows(out), outputs.results_in(out, "cscr")
-        examinations, changed, seen = {name: _examination(one, name) for name, one in stored.items()}, set(), set()
-        for line, row in rows.items():
-            with naming(f"{out / TABLE}, row {line}"):
-                name, index = row["examination"], whole_number(row, "scan")
-                if (
-                    name not in examinations
-                    or index is None
-                    or index >= len(examinations[name].scans)
-                    or (name, index) in seen
-                ):
-                    raise InputError(
-                        "its examination and scan columns are repeated, or name nothing that was measured here"
-                    )
-                seen.add((name, index))
-                if _apply(row, examinations[name].scans[index]):
-                    changed.add(name)
-        for name in sorted(changed):
-            pictures = read_examination(out / name)
-            examinations[name].fundus_jpeg = pictures.fundus_jpeg
-            for scan, old in zip(examinations[name].scans, pictures.scans, strict=True):
-                scan.jpeg = old.jpeg
-            with naming(out / name), outputs.replacing(out / name, overwrite=True) as folder:
-                write_examination(examinations[name], folder, stored[name]["source"])
-        summarise(out, [], list(rows.values()))
-    return [examinations[name] for name in sorted(changed)]
-
-
-def _apply(row: dict[str, str], scan: Measurement) -> bool:
-    """Changed tips decide the status; changing the status alone to `none` clears them."""
-    if scan.status == "error":
-        return False
-    status = row["status"].lower()
-    cleared = status == "none" != scan.status
-    tips = None if cleared else read_tips(row | {"status": "" if status == scan.status else status}, tuple(scan.size))
-    new = [None if tips is None or np.isnan(tips[side, 0]) else tips[side].tolist() for side in (0, 1)]
-    moved = [side for side, tip in zip(SIDES, new, strict=True) if not _same(tip, getattr(scan, side))]
-    if not moved:
-        if status != scan.status:
-            raise InputError(
-                f"the status was changed to {status!r} but the tips were not; edit the tips, or set it to none"
-            )
-        return False
-    scan.left, scan.right = new
-    scan.status, scan.edited = ("none", "partial", "lesion")[sum(map(bool, new))], True
-    for side in moved:
-        setattr(scan, f"{side}_confidence", None)
-    deepest = scan.height_line[0][0] if scan.height_line else np.nan
-    if not any(new) or not (scan.left or [-np.inf])[0] <= deepest <= (scan.right or [np.inf])[0]:
-        scan.height_line = None
-    untouched = [flag("unsure_tip", side) for side in SIDES if side not in moved]
-    scan.flags = [one for one in scan.flags if one in untouched]
-    scan.flags += [flag("runs_off", side) for side, tip in zip(SIDES, new, strict=True) if any(new) and not tip]
-    scan.confidence = min(value for value in (scan.left_confidence, scan.right_confidence, 1.0) if value is not None)
-    return True
-
-
-def _same(first: list[float] | None, second: list[float] | None) -> bool:
-    return bool(np.allclose(first, second, atol=0.051)) if first and second else first is second

@@ -1,10 +1,9 @@
 """The images in a DICOM folder, whether each has a file or one file holds many."""
 
 import os
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 import pydicom
 from pydicom.pixels import iter_pixels
 
-from imaging.errors import InputError, first_line
+from imaging.errors import InputError, first_line, library_errors
 from imaging.limits import MOST_FILES, MOST_IMAGES, refuse_past
 
 
@@ -56,16 +55,8 @@ def is_dicom(path: Path) -> bool:
     return start[128:] == b"DICM" or (start[:2] == b"\x08\x00" and start[3:4] == b"\x00")  # old files lack the preamble
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """pydicom's warnings quote header values, which may be a patient's, so they are not shown."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(f"{path.name} is damaged or cut short ({first_line(error)[:100]})") from error
+def reading(path: Path) -> AbstractContextManager[None]:
+    return library_errors(lambda error: f"{path.name} is damaged or cut short ({first_line(error)[:100]})")
 
 
 def read_frames(paths: Sequence[Path]) -> list[Frame]:

@@ -1,6 +1,7 @@
 """The one error that reaches users as a line of text."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
@@ -22,3 +23,15 @@ def naming(source: object) -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         raise InputError(f"{source}: {first_line(error)}") from error
+
+
+@contextmanager
+def library_errors(explain: Callable[[Exception], str]) -> Iterator[None]:
+    """Turn whatever a reader raises into a message. Its warnings may quote a patient's header, so they are hidden."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(explain(error)) from error

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from imaging.errors import InputError, naming
+from imaging.heidelberg import e2e_parts, xml_pictures
 from imaging.limits import MOST_FILES, refuse_past
-from imaging.oct_files import VENDOR_SUFFIXES, e2e_parts, is_tomography, xml_pictures
+from imaging.oct_files import VENDOR_SUFFIXES
 from imaging.pictures import PICTURE_SUFFIXES
 from imaging.tables import natural_order
 
@@ -75,6 +76,7 @@ def _sort_out(paths: list[Path], keep_strays: bool) -> tuple[list[Path], list[Pa
 
 def _oct_frames(path: Path) -> int:
     from imaging.dicom_frames import read_frames  # pydicom is slow to import
+    from imaging.oct_dicom import is_tomography
 
     try:
         return sum(is_tomography(frame.header) for frame in read_frames([path]))

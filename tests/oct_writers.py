@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 import pydicom
 from eyepy.core.utils import to_vol_intensity
-from eyepy.io.utils import IntDate
 from eyepy.io.he.vol_reader import vol_format
+from eyepy.io.utils import IntDate
 
-from imaging.oct_files import TOMOGRAPHY
+from imaging.oct_dicom import TOMOGRAPHY
 
 LATERAL, AXIAL, FUNDUS_PIXEL = 0.008, 0.004, 0.04  # mm
 

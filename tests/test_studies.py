@@ -93,7 +93,10 @@ def test_ablations():
 
 def test_the_cscr_grid_trains_each_network_once():
     _, children = family(make("cscr-grid", "fold=1"))
-    trained = [sum(key in child.data.metrics for child in children) for key in ("training/ilm/loss", "training/agent_left/td_loss")]
+    trained = [
+        sum(key in child.data.metrics for child in children)
+        for key in ("training/ilm/loss", "training/agent_left/td_loss")
+    ]
     assert (len(children), trained) == (50, [5, 4])
 
 
@@ -107,7 +110,9 @@ def test_joblib_jobs_share_the_sqlite_store(tmp_path):
     command = [*EDGEWALK, "study", "cscr-cv", *SMOKE, "hydra/launcher=joblib", "hydra.launcher.n_jobs=3"]
     output = run(command, EDGEWALK_HOME=str(tmp_path))
     client = MlflowClient(f"sqlite:///{tmp_path / 'mlflow.db'}")
-    points = [len(client.get_metric_history(child.info.run_id, "training/ilm/loss")) for child in family(output, client)[1]]
+    points = [
+        len(client.get_metric_history(child.info.run_id, "training/ilm/loss")) for child in family(output, client)[1]
+    ]
     assert sorted(points) == [0, 0, 0, 4, 4, 4]
 
 
@@ -155,4 +160,6 @@ def test_ddp_scores_the_whole_validation_set_once():
         found, true = model.network(crops.permute(0, 3, 1, 2)).region[:, 0] > 0, masks[..., 0] > 0.5
     expected = (2 * (found & true).sum() / (found.sum() + true.sum())).item()
     assert expected > 0.7
-    assert store.find_run(run_id).data.metrics["training/network/val/pixel_f_measure"] == pytest.approx(expected, abs=5e-4)
+    assert store.find_run(run_id).data.metrics["training/network/val/pixel_f_measure"] == pytest.approx(
+        expected, abs=5e-4
+    )

@@ -57,10 +57,15 @@ def test_a_run_holds_what_is_needed_to_judge_and_repeat_it(tracer):
         for part in ("val", "test")
         for name in ("f_measure", "precision", "recall", "apd", "apd_mm", "dice_ed", "ef_error")
     }
-    curves = {f"training/agent/{name}" for name in ("td_loss", "mean_q", "steps_per_second", "reward/approach", "val/f_measure")}
-    assert scores | curves | {"training/network/loss", "test/without_agent/f_measure", "test/mean_shape/f_measure"} <= set(
-        data.metrics
-    )
+    curves = {
+        f"training/agent/{name}"
+        for name in ("td_loss", "mean_q", "steps_per_second", "reward/approach", "val/f_measure")
+    }
+    assert scores | curves | {
+        "training/network/loss",
+        "test/without_agent/f_measure",
+        "test/mean_shape/f_measure",
+    } <= set(data.metrics)
     assert (data.tags["simulated_data"], data.params["seed"], data.params["lv.agent.steps"]) == ("true", "0", "10")
     pictures = {f"pictures/{name}.png" for name in ("traces/epoch_01", "traces/epoch_02", "states_by_q", "test_worst")}
     assert pictures | {"config.yaml", "checkpoints/agent.ckpt", "model/model.json"} <= artifacts(tracer)
@@ -163,7 +168,9 @@ def test_cscr_with_the_papers_preset():
         for part in ("val", "test")
         for name in ("aed", "aed_left", "aed_by_patient", "correction_rate", "diameter_error")
     }
-    assert losses | scores | {"training/agent_left/mean_q", "training/agent_right/reward/approach"} <= set(data_of(run).metrics)
+    assert losses | scores | {"training/agent_left/mean_q", "training/agent_right/reward/approach"} <= set(
+        data_of(run).metrics
+    )
     assert "pictures/test_paths.png" in artifacts(run)
 
 
