@@ -12,7 +12,7 @@ from networks.blocks import device_of
 from pipelines.lv_model import LVModel
 from pipelines.maps import as_batch, predict_maps
 
-SCOUTED_SLICES = 5
+SCOUTED_SLICES = 3
 WIDEST_VIEW_MM = 700.0
 SMALLEST_REGION_PIXELS = 3
 
@@ -40,7 +40,7 @@ def find_heart(model: LVModel, stack: Stack, frame: np.ndarray) -> Window:
     extent = np.array(stack.slices.shape[:0:-1])
     width, height = (np.ceil(np.minimum(abs(frame @ extent), WIDEST_VIEW_MM) / pixel_mm / 16) * 16).astype(int)
     whole = Window.around(frame @ ((extent - 1) / 2), pixel_mm, (width, height), frame)
-    indices = np.unique((np.linspace(0.15, 0.85, SCOUTED_SLICES) * (len(stack.slices) - 1)).round().astype(int))
+    indices = np.unique((np.linspace(0.25, 0.75, SCOUTED_SLICES) * (len(stack.slices) - 1)).round().astype(int))
     votes = _probabilities(model, stack, indices, whole, 1).sum((0, 1))
     row, column = np.unravel_index(cv2.GaussianBlur(votes, (0, 0), 12 / pixel_mm).argmax(), votes.shape)
     return Window.around(frame @ whole.to_image(np.array([column, row])), pixel_mm, (patch, patch), frame)
