@@ -9,6 +9,7 @@ from pipelines.locating import Sighting
 
 FEWEST_PHASES = 8  # in fewer, neighbouring phases say little about each other
 SHORTEST_SPELL = 3
+SURELY_ABSENT, SURELY_PRESENT = 0.03, 0.9  # of the locator's `presence`
 
 
 def steady(found: list[list[Sighting]]) -> list[list[Sighting]]:
@@ -34,13 +35,18 @@ def _steady_slice(over_time: list[Sighting], diastole: int) -> list[Sighting]:
     count, seen = len(over_time), [phase for phase, one in enumerate(over_time) if len(one.cavity)]
     if len(seen) in (0, count):
         return over_time
-    evidence = np.array([(one.presence if len(one.cavity) else min(one.presence, 0.49)) - 0.5 for one in over_time])
+    presence = np.array([one.presence if len(one.cavity) else min(one.presence, 0.49) for one in over_time])
+    spell = one_spell(presence - 0.5, diastole)
+    if spell.any() and presence.min() > SURELY_ABSENT:  # hesitating is not leaving
+        spell[:] = True
+    sure = [phase for phase in seen if presence[phase] >= SURELY_PRESENT] or seen
     steadied = []
-    for phase, (one, inside) in enumerate(zip(over_time, one_spell(evidence, diastole), strict=True)):
-        if inside:  # where the locator blinked, the nearest phase shows the agent where to look
-            nearest = over_time[min(seen, key=lambda other: min((other - phase) % count, (phase - other) % count))]
-            one = replace(one, cavity=nearest.cavity, outer=nearest.outer)
-        elif len(one.cavity):
+    for phase, (one, inside) in enumerate(zip(over_time, spell, strict=True)):
+        if inside and phase not in sure:  # the nearest sure phase shows the agent where to look
+            nearest = over_time[min(sure, key=lambda other: min((other - phase) % count, (phase - other) % count))]
+            doubt = max(one.doubt, polygon_area(nearest.cavity) * (1 - presence[phase]) / 2)
+            one = replace(one, cavity=nearest.cavity, outer=nearest.outer, doubt=doubt)
+        elif not inside and len(one.cavity):
             one = replace(one, cavity=NO_CONTOUR, outer=NO_CONTOUR)
         steadied.append(one)
     return steadied

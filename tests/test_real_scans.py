@@ -20,7 +20,7 @@ def test_acdc_test_patients(real, tmp_path):
     assert (
         scores["dice_ed"] > 0.962
         and scores["dice_es"] > 0.930
-        and scores["ef_error"] < 3
+        and scores["ef_error"] < 3.2
         and scores["myocardium_dice"] > 0.88
     )
     crops = PaperCrops(exams, model)

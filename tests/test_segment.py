@@ -16,7 +16,8 @@ from datamodules.simulated_files import write_nifti
 from edgewalk import lv_batch
 from imaging.contours import rasterise
 from lightning_modules.metrics import dice
-from pipelines.cine import one_spell
+from pipelines.cine import one_spell, steady
+from pipelines.locating import Sighting
 
 
 def save(path, array, zooms, unit="mm"):
@@ -222,6 +223,13 @@ def test_an_acdc_patient_folder_never_reads_its_labels(tmp_path, cine):
 def test_flicker_is_removed(seen, kept):
     evidence = np.array([0.3 if one == "1" else -0.4 for one in seen])
     assert "".join(str(int(one)) for one in one_spell(evidence, 0)) == kept
+
+
+@pytest.mark.parametrize(("lowest", "kept"), [(0.2, 12), (0.0, 8)])
+def test_a_slice_leaves_only_when_the_locator_is_sure(lowest, kept):
+    ring, presences = np.array([[0, 0], [9, 0], [9, 9]]), [1] * 5 + [0.3, lowest, 0.3, 0.3] + [1] * 3
+    found = [[Sighting(*[ring if p > 0.5 else ring[:0]] * 2, 0, p)] for p in presences]
+    assert sum(len(one.cavity) > 0 for (one,) in steady(found)) == kept
 
 
 def test_inference_imports_no_training_library_and_help_no_torch(tmp_path, volume):
