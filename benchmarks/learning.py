@@ -150,9 +150,15 @@ def runs_table(work: Path, data: Path | None) -> str:
         cost = command_cost("train", *common, *overrides, f"experiment=bench{len(runs)}")
         (run,) = store.connect().search_runs([store.experiment_id(store.connect(), f"bench{len(runs)}")])
         runs.append(run.info.run_id)
-        rows.append([f"{label}, with scoring", *cost, f"{run.data.metrics['val/f_measure']:.4f}"])
+        rows.append(
+            [
+                f"{label}, with scoring",
+                *cost,
+                " / ".join(f"{run.data.metrics[f'{part}/f_measure']:.4f}" for part in ("val", "test")),
+            ]
+        )
     seconds = 60 * (run.data.metrics["training/network/minutes"] + run.data.metrics["training/agent/minutes"])
     rows.append(["of which from random weights to the tracer", seconds, "", rows[-1][-1]])
     rows.append(["`evaluate`", *command_cost("evaluate", runs[0], "--data", root), ""])
     rows.append(["`compare`, two runs, with plots", *command_cost("compare", *runs, "-o", work / "compared"), ""])
-    return table([f"On {root.name if data else 'simulated scans'}", "Seconds", "Peak MB", "Validation F"], rows)
+    return table([f"On {root.name if data else 'simulated scans'}", "Seconds", "Peak MB", "F, validation / test"], rows)

@@ -67,7 +67,8 @@ def standard_contrast(image: np.ndarray) -> np.ndarray:
     ground = (middle + 2 * np.median(smooth[min(4, len(smooth) - 1)])) / 3
     if np.median(textured.max(0)) - ground < ground - np.median(textured.min(0)):  # black on white
         image, smooth, textured = -image, -smooth, -textured
-    low, high = float(np.median(smooth.min(0))), float(np.median(textured.max(0)))
+    inner = slice(14, -14) if len(image) > 100 else slice(None)  # JPEG smears a few rows of margin into the scan
+    low, high = float(np.median(smooth[inner].min(0))), float(np.median(textured[inner].max(0)))
     image = np.where(flat & (image > (low + high) / 2), low, image)
     scaled = (image - low) * ((BRIGHTEST_LAYER - BACKGROUND) / max(high - low, 1.0)) + BACKGROUND
     return scaled.round().clip(0, 255).astype(np.uint8)

@@ -11,6 +11,8 @@ from torch.optim.lr_scheduler import LambdaLR
 from lightning_modules.tracking import Config
 from networks.blocks import gains_from_bf16
 
+WIDEST_KERNEL = 256  # in channels; on a CPU a wider one takes longer to orthogonalise than to train
+
 
 class KernelMuon(torch.optim.AdamW):
     """Muon for convolution kernels and AdamW for the rest. `torch.optim.Muon` takes only matrices.
@@ -19,7 +21,7 @@ class KernelMuon(torch.optim.AdamW):
     """
 
     def __init__(self, network: nn.Module, learning_rate: float, weight_decay: float) -> None:
-        kernels = {p: None for p in network.parameters() if p.ndim == 4 and min(p.shape[:2]) >= 16}
+        kernels = {p: None for p in network.parameters() if p.ndim == 4 and 16 <= min(p.shape[:2]) <= WIDEST_KERNEL}
         others = [p for p in network.parameters() if p not in kernels]
         groups: list[dict[str, Any]] = [{"params": others, "weight_decay": 0.0}, {"params": list(kernels)}]
         super().__init__(groups, learning_rate, weight_decay=weight_decay, fused=True)
@@ -46,7 +48,9 @@ def _orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
     """Five Newton-Schulz steps, with the coefficients that `torch.optim.Muon` uses."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalise(matrix.T).T.contiguous()
-    matrix = (matrix / (matrix.norm() + 1e-7)).to(torch.bfloat16 if gains_from_bf16(matrix.device.type) else None)
+    matrix = (matrix / (matrix.norm() + 1e-7)).to(
+        torch.bfloat16 if gains_from_bf16(matrix.device.type) else matrix.dtype
+    )
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)

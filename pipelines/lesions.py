@@ -17,7 +17,7 @@ DENSE_WIDTH = 768  # whole cells at every level of the network
 LONGEST_BRIDGED_GAP = 3  # cells
 TIP_REACH = 14.0  # pixels that a tip typically lies from the end of its run of columns
 LEAST_RETINA = 0.6  # share of columns
-DOUBTFUL_SPREAD = 9.0  # pixels
+DOUBTFUL_SPREAD = 5.0  # pixels; flags about one in seven simulated validation lesions
 
 
 def _no_tips() -> np.ndarray:

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from conftest import configure, result_of
 
 from datamodules.simulated_files import write_nifti, write_radial_scans
@@ -13,6 +14,7 @@ from edgewalk.comparison import paired_difference
 from edgewalk.train import train
 from imaging.errors import InputError
 from lightning_modules import stages, store
+from networks.blocks import gains_from_bf16
 
 TWO_EPOCHS = [f"lv.{stage}.epochs=2" for stage in ("locator", "network", "agent")]
 
@@ -98,6 +100,15 @@ def test_a_stopped_run_resumes_to_the_same_weights(stop_in, tracer, monkeypatch)
     assert train(config) == failed.info.run_id
     assert weights_of(failed.info.run_id) == weights_of(tracer)
     assert data_of(failed.info.run_id).metrics["test/f_measure"] == data_of(tracer).metrics["test/f_measure"]
+
+
+def test_a_processor_without_bfloat16_trains_in_float32(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    gains_from_bf16.cache_clear()
+    try:
+        assert data_of(train(configure("lv.network.steps=20"))).metrics["test/without_agent/f_measure"] > 0.8
+    finally:
+        gains_from_bf16.cache_clear()
 
 
 def test_a_nan_loss_fails_the_run_in_one_line():
