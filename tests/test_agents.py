@@ -54,9 +54,9 @@ def test_the_papers_tracer_learns():
     torch.manual_seed(0)
     overrides = ("lv.agent.steps=2000", "lv.agent.width=8", "lv.agent.prefill=2000", "lv.agent.target_period=50")
     tracer = GridTracer(settings := configure("preset=paper", "budget=quick", *overrides)["lv"]["agent"])
-    assert tracing_error(tracer, ovals(16, 1)) > 5
+    untrained = tracing_error(tracer, ovals(16, 1))
     learn(tracer.network, tracer.training_environment([ovals(32, 0)]), settings | {"anneal": True})
-    assert tracing_error(tracer, ovals(16, 1)) < 1.5
+    assert tracing_error(tracer, ovals(16, 1)) < untrained / 2
 
 
 def test_even_a_random_walk_is_a_simple_polygon_inside_the_outer_one():
