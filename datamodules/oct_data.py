@@ -100,7 +100,9 @@ def _read(root: Path, cache: Path, key: str, label: int | None) -> tuple[str, li
         facts = []
         for number, one in enumerate(pictures):
             scan = prepare_bscan(one.picture)
-            facts.append((one.patient, one.fold, str(one.path.parent)))
+            facts.append(
+                (one.patient, one.fold, str(one.path.parent), pseudonym(one.picture / (abs(one.picture).max() or 1)))
+            )
             arrays |= {f"image{number}": scan.image, f"pockets{number}": scan.from_picture(one.pockets)}
             arrays[f"band{number}"] = outer_band(scan.image)
             if one.fluid is not None:
@@ -116,16 +118,16 @@ def _read(root: Path, cache: Path, key: str, label: int | None) -> tuple[str, li
         for n in range(len(facts))
     ]
     own: dict[str, list[tuple[Scene, int | None]]] = defaultdict(list)
-    for (patient, fold, _), scene in zip(facts, scenes, strict=True):
+    for (patient, fold, *_), scene in zip(facts, scenes, strict=True):
         own[patient].append((scene, fold))
     if torn := [patient for patient, found in own.items() if len({fold for _, fold in found}) > 1]:
         raise InputError(f"{root}: the patient {torn[0]!r} is in more than one fold")
     # Dealt out with the ill first, so that every fold gets its share of lesions.
     dealt = sorted(shuffled(list(own), 0), key=lambda patient: not any(len(scene.pockets) for scene, _ in own[patient]))
     folds = {patient: own[patient][0][1] or 1 + place % FOLDS for place, patient in enumerate(dealt)}
-    names = {patient: pseudonym(found[0][0].image / 255) for patient, found in own.items()}
-    ill_folders = {folder for (_, _, folder), scene in zip(facts, scenes, strict=True) if len(scene.pockets)}
+    names = {patient: name for patient, _, _, name in reversed(facts)}  # from each one's first picture
+    ill_folders = {folder for (_, _, folder, _), scene in zip(facts, scenes, strict=True) if len(scene.pockets)}
     return layout, [
         LabelledScan(patient, names[patient], folds[patient], scene, folder not in ill_folders)
-        for (patient, _, folder), scene in zip(facts, scenes, strict=True)
+        for (patient, _, folder, _), scene in zip(facts, scenes, strict=True)
     ]

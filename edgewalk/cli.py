@@ -1,5 +1,7 @@
 """The `edgewalk` command. Each subcommand imports what it needs, so that the others start fast."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -249,5 +251,8 @@ def ui(port: int = 5000) -> None:
 
 
 def main() -> None:
+    # Importing torch makes many lasting objects, and sweeping them, then and at exit, slows a short command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     with one_line_errors():
         app(prog_name="edgewalk")
