@@ -108,7 +108,7 @@ def _finished_runs(run_id: str) -> list[Run]:
     query = f"tags.`mlflow.parentRunId` = '{run.info.run_id}' and attributes.status = 'FINISHED'"
     order = list(study_plan(run.data.tags["study"])["models"])
     if run.data.tags["study"] == "cscr-grid":
-        order.sort(key=lambda name: [other.split("-")[0] for other in order].index(name.split("-")[0]))
+        order.sort(key=lambda name: name.split("-")[0])  # by backbone, each still led by its ILM alone
     children = store.connect().search_runs([run.info.experiment_id], query, max_results=5000)
     return sorted(
         children,
