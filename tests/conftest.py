@@ -26,6 +26,13 @@ def home(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def plain_environment():
+    """An outer make hands its variables down, and MLflow leaves its last store's address behind."""
+    for name in ("MAKEFLAGS", "MFLAGS", "ARGS", "MLFLOW_TRACKING_URI"):
+        os.environ.pop(name, None)
+
+
 @pytest.fixture
 def cli(capsys, monkeypatch):
     def run(*arguments):
