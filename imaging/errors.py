@@ -33,5 +33,7 @@ def library_errors(explain: Callable[[Exception], str]) -> Iterator[None]:
             yield
     except InputError:
         raise
+    except FileNotFoundError as error:
+        raise InputError("no such file") from error
     except Exception as error:
         raise InputError(explain(error)) from error

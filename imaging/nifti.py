@@ -8,7 +8,7 @@ from pathlib import Path
 import nibabel
 import numpy as np
 
-from imaging.errors import InputError, first_line
+from imaging.errors import InputError, first_line, library_errors
 from imaging.limits import MOST_HEADER_BYTES, check_mri_size, refuse_past
 from imaging.scan import Scan
 
@@ -26,31 +26,25 @@ def read_nifti(path: Path) -> Scan:
     if not SUFFIX.search(path.name):
         raise InputError("not a NIfTI file (.nii or .nii.gz)")
     nibabel.imageglobals.logger.setLevel(logging.CRITICAL)
-    try:
-        # nibabel.load mends a zero spacing to 1 mm, and looks for mixed-case names under another spelling.
-        with nibabel.openers.ImageOpener(path) as stream:
-            kind = (
-                nibabel.Nifti2Header
-                if nibabel.Nifti2Header.may_contain_header(stream.read(540))
-                else nibabel.Nifti1Header
-            )
-            stream.seek(0)
-            header = kind(stream.read(kind.sizeof_hdr), check=False)
-            if header["magic"] not in (b"n+1", b"n+2"):
-                raise InputError("not a NIfTI file: its header is missing or damaged")
-            shape, spacing = _grid(header)
-            axes = _axes(shape, spacing)
-            check_mri_size(shape[axes[0]], shape[axes[1]], shape[axes[2]] * shape[3])
-            if header.get_data_dtype().kind not in "uif":
-                raise InputError("its voxels are colours or complex numbers; a magnitude image is needed")
-            _check_length(header, math.prod(shape), path)
-            voxels = np.asarray(nibabel.arrayproxy.ArrayProxy(stream, header, mmap=False), np.float32)
-    except InputError:
-        raise
-    except FileNotFoundError as error:
-        raise InputError("no such file") from error
-    except Exception as error:
-        raise InputError(f"cannot be read as NIfTI; it may be cut short or damaged ({first_line(error)})") from error
+    # nibabel.load mends a zero spacing to 1 mm, and looks for mixed-case names under another spelling.
+    with (
+        library_errors(lambda error: f"cannot be read as NIfTI; it may be cut short or damaged ({first_line(error)})"),
+        nibabel.openers.ImageOpener(path) as stream,
+    ):
+        kind = (
+            nibabel.Nifti2Header if nibabel.Nifti2Header.may_contain_header(stream.read(540)) else nibabel.Nifti1Header
+        )
+        stream.seek(0)
+        header = kind(stream.read(kind.sizeof_hdr), check=False)
+        if header["magic"] not in (b"n+1", b"n+2"):
+            raise InputError("not a NIfTI file: its header is missing or damaged")
+        shape, spacing = _grid(header)
+        axes = _axes(shape, spacing)
+        check_mri_size(shape[axes[0]], shape[axes[1]], shape[axes[2]] * shape[3])
+        if header.get_data_dtype().kind not in "uif":
+            raise InputError("its voxels are colours or complex numbers; a magnitude image is needed")
+        _check_length(header, math.prod(shape), path)
+        voxels = np.asarray(nibabel.arrayproxy.ArrayProxy(stream, header, mmap=False), np.float32)
     x, y, z = (spacing[axis] for axis in axes)
     voxels = voxels.reshape(shape).transpose(*axes, 3).T
     return Scan(voxels, (x, y) if x and y else None, z if shape[axes[2]] > 1 else None, axes, _geometry(header))

@@ -1,13 +1,12 @@
 """PNG, JPEG, TIFF and BMP files as grey values."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence
+from PIL import Image, ImageOps
 
-from imaging.errors import InputError, first_line
+from imaging.errors import InputError, first_line, library_errors
 from imaging.limits import check_picture_size
 
 PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"}
@@ -15,22 +14,23 @@ PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"}
 
 def read_pages(path: Path, palette_as_labels: bool = False) -> Iterator[np.ndarray]:
     """Each page as float32, the way up that a viewer shows it."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            picture = Image.open(path, formats=["PNG", "JPEG", "TIFF", "BMP"])
-        with picture:
+    with library_errors(_explain):
+        picture = Image.open(path, formats=["PNG", "JPEG", "TIFF", "BMP"])
+    with picture:
+        with library_errors(_explain):
             pages = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
-            for _, page in zip(range(pages), ImageSequence.Iterator(picture), strict=False):
-                check_picture_size(*page.size, pages)
-                yield _grey(ImageOps.exif_transpose(page), palette_as_labels)
-    except InputError:
-        raise
-    except FileNotFoundError as error:
-        raise InputError("no such file") from error
-    except Image.UnidentifiedImageError as error:
-        raise InputError("not a PNG, JPEG, TIFF or BMP picture") from error
-    except Exception as error:
-        raise InputError(f"cannot be read as a picture ({first_line(error)})") from error
+        for number in range(pages):
+            with library_errors(_explain):  # not round the yield, where it would hide the caller's warnings
+                picture.seek(number)
+                check_picture_size(*picture.size, pages)
+                page = _grey(ImageOps.exif_transpose(picture), palette_as_labels)
+            yield page
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, Image.UnidentifiedImageError):
+        return "not a PNG, JPEG, TIFF or BMP picture"
+    return f"cannot be read as a picture ({first_line(error)})"
 
 
 def read_pixels(path: Path, palette_as_labels: bool = False) -> np.ndarray:
