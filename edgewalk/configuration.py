@@ -15,6 +15,8 @@ BUDGETS = ("smoke", "quick", "full")
 TASKS = ("lv", "cscr")
 AT_LEAST = {"steps": 1, "epochs": 1, "batch_size": 1, "devices": 1, "environments": 1, "train_patients": 1}
 AT_LEAST |= {"seed": 0, "workers": 0, "fold": 0, "label": 1, "wall_label": 1}
+# Under 17, the last stride of the paper's agent meets a 1x1 map, where bfloat16 gradients on a CPU are wrong.
+AT_LEAST |= {"lv.agent.grid.patch": 17}
 
 OmegaConf.register_new_resolver("by_budget", lambda *values, _root_: values[BUDGETS.index(_root_.budget)], replace=True)
 
@@ -33,8 +35,10 @@ def _check_counts(section: dict[str, Any], prefix: str) -> None:
     for key, value in section.items():
         if isinstance(value, dict):
             _check_counts(value, f"{prefix}{key}.")
-        elif key in AT_LEAST and value is not None and not (isinstance(value, int) and value >= AT_LEAST[key]):
-            raise InputError(f"{prefix}{key}={value} must be a whole number of at least {AT_LEAST[key]}")
+            continue
+        least = AT_LEAST.get(prefix + key, AT_LEAST.get(key))
+        if least is not None and value is not None and not (isinstance(value, int) and value >= least):
+            raise InputError(f"{prefix}{key}={value} must be a whole number of at least {least}")
 
 
 def study_plan(name: str) -> dict[str, Any]:

@@ -231,7 +231,9 @@ def test_a_locked_store_gets_one_line(tmp_path):
     assert ran.returncode == 1 and len(ran.stderr.splitlines()) == 1 and "locked" in ran.stderr
 
 
-@pytest.mark.parametrize("override", ["budget=long", "task=brain", "seed=x", "lv.network.steps=0"])
+@pytest.mark.parametrize(
+    "override", ["budget=long", "task=brain", "seed=x", "lv.network.steps=0", "lv.agent.grid.patch=9"]
+)
 def test_a_bad_setting_is_named(override):
     with pytest.raises(InputError, match=override):
         configure(override)

@@ -51,7 +51,7 @@ agent:
   grid:
     layers: SCGP
     rewards: [Rd, Re, Rp]
-    patch: ${by_budget:17, 17, 51}  # under 17 the last stride meets a 1x1 map, where bfloat16 gradients on a CPU are wrong
+    patch: ${by_budget:17, 17, 51}
     stride: 5
     homing_stride: 3
     homing_after: 100
