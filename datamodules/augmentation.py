@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from datamodules.cardiac_phantom import smooth_noise
+from imaging.bscans import BACKGROUND, BRIGHTEST_LAYER
 from imaging.windows import rotation
 
 
@@ -47,6 +48,38 @@ def random_turn(rng: np.random.Generator, stretch: float) -> np.ndarray:
     return rotation(first) @ np.diag(np.exp(rng.normal(0, stretch, 2)) * [1, rng.choice([-1, 1])]) @ rotation(second)
 
 
+class ScannerTone(A.ImageOnlyTransform):
+    """What differs above the background, which preparation holds level: the tone curve, vessel shadows and speckle."""
+
+    def apply(self, image: np.ndarray, **_: Any) -> np.ndarray:
+        rng, full = self.random_generator, BRIGHTEST_LAYER - BACKGROUND
+        signal = (np.arange(256, dtype=np.float32) - BACKGROUND) / full
+        curve = np.where(signal > 0, abs(signal) ** np.exp(rng.normal(0.05, 0.22), dtype=np.float32), signal)
+        light, x = np.ones(image.shape[1], np.float32), np.arange(image.shape[1])
+        for _shadow in range(rng.poisson(1.2)):
+            light *= 1 - rng.uniform(0.1, 0.6) * np.exp(-(((x - rng.choice(x)) / rng.uniform(1.5, 8)) ** 2))
+        shown = cv2.LUT(image, curve) * light
+        if rng.random() < 0.25:
+            grain = smooth_noise(rng, image.shape, tuple((image.shape / rng.uniform(1.2, 2.6, 2)).astype(int)))
+            shown += grain * np.minimum(shown + rng.uniform(0.1, 0.4), 0.7) * rng.uniform(0.05, 0.3)
+        return (shown * full + BACKGROUND).clip(0, 255).astype(np.uint8)
+
+
+def vary_depth(image: np.ndarray, band: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Some scanners see a bright choroid, and many exports are cut off close to the retina, or turned in a margin."""
+    rows = np.arange(len(image), dtype=np.float32)[:, None]
+    if rng.random() < 0.3:
+        depth = (rows - np.maximum(band, np.median(band)).astype(np.float32) - 20).clip(0)
+        glow = rng.uniform(15, 70) * np.minimum(depth / 25, 1) * np.exp(-depth / rng.uniform(60, 300))
+        image = cv2.add(image, (glow * (1 - image / np.float32(255))).astype(np.uint8))
+    for edge, side in ((band.max() + rng.uniform(30, 110), 1), (band.min() - rng.uniform(100, 170), -1)):
+        if rng.random() < 0.25:
+            line = edge + side * np.maximum(rng.normal(0, 0.08) * (np.arange(len(band)) - len(band) / 2), -10)
+            shade = np.uint8(rng.choice([0, BACKGROUND + 3, BACKGROUND + 3, 255]))
+            image = np.where(side * rows > side * line, shade, image)
+    return image
+
+
 def oct_appearance() -> A.Compose:
     """Single frames are grainy, averaged ones smooth, and exports are compressed."""
     linear = {"upscale": cv2.INTER_LINEAR, "downscale": cv2.INTER_AREA}
@@ -57,9 +90,8 @@ def oct_appearance() -> A.Compose:
     ]
     return A.Compose(
         [
-            A.RandomGamma((70, 145), p=0.6),
-            A.RandomBrightnessContrast((-0.08, 0.08), (-0.25, 0.25), p=0.7),
-            A.GaussNoise((0.01, 0.08), per_channel=False, noise_scale_factor=0.6, p=0.2),
-            A.OneOf(smoothing, p=0.45),
+            ScannerTone(p=0.85),
+            A.RandomBrightnessContrast((-0.05, 0.05), (-0.2, 0.2), p=0.6),
+            A.OneOf(smoothing, p=0.55),
         ]
     )

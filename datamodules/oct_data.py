@@ -79,7 +79,7 @@ def _load(key: str, root: Path | None, cache: Path, label: int | None, denoised:
 
         def clean(scan: LabelledScan) -> LabelledScan:
             image = scan.scene.image
-            stored = cached(cache, ("bm3d", image.shape, digest(image.tobytes())), lambda: {"image": denoise(image)})
+            stored = cached(cache, ("bm3d-lc", image.shape, digest(image.tobytes())), lambda: {"image": denoise(image)})
             return replace(scan, scene=replace(scan.scene, image=stored["image"]))
 
         scans = [clean(scan) for scan in tqdm(scans, "BM3D", leave=False, delay=2, mininterval=10)]

@@ -1,13 +1,15 @@
 """Training images for the ILMs and the key-point agents: real and simulated scans, bent, scaled and mirrored."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import cv2
 import numpy as np
 from torch.utils.data import Dataset
 
-from datamodules.augmentation import oct_appearance, vary
+from datamodules.augmentation import oct_appearance, vary, vary_depth
 from datamodules.cardiac_phantom import phantom_stack, smooth_noise
 from datamodules.lesion_simulator import Scene, simulate, simulate_lesion
 from datamodules.retina import wobble
@@ -15,6 +17,9 @@ from imaging.bscans import BACKGROUND, WIDTH, resized, standard_contrast
 from networks.ilm import CELL
 
 MOST_POCKETS = 3
+ROUND = 256  # samples
+SCENES_A_ROUND = {True: 30, False: 10}  # with and without a lesion
+NON_RETINAS = 24  # in eight rounds
 
 
 def pose(
@@ -31,12 +36,15 @@ def pose(
     `variety` scales how far sizes differ from the scan's own, and `stray` how far the retina is from the middle.
     """
     across = min(np.exp(rng.normal(0, 0.2 * variety)), (WIDTH - 1) / (width - 1))
-    down = np.exp(np.clip(rng.normal(-0.05 * variety, 0.27 * variety), -0.75, 0.6))
+    down = np.exp(np.clip(rng.normal(-0.05 * variety, 0.3 * variety), -0.75, 0.6))
     reach = across * (width - 1) / 2
     middle = np.clip(rng.uniform(0, WIDTH) if focus is None else focus, reach, max(reach, WIDTH - 1 - reach))
     across *= rng.choice([-1, 1])
     scan_x = np.arange(WIDTH)
-    x = middle + across * (np.arange(width) - (width - 1) / 2)
+    # Stretching some columns and squeezing others gives each real wedge many slopes.
+    warped = np.exp(0.2 * variety * wobble(rng, 90)).cumsum()
+    warped = (warped - warped[0]) * (WIDTH - 1) / np.ptp(warped)
+    x = np.interp(middle + across * (np.arange(width) - (width - 1) / 2), warped, scan_x)
     bend = (
         rng.normal(0, 0.11) * (scan_x - middle)
         + rng.normal(1e-4, 2e-4) * (scan_x - WIDTH / 2) ** 2
@@ -54,7 +62,8 @@ def pose(
         return (rows - np.interp(columns, scan_x, bend)) / down + (height - 1) / 2
 
     tip_x, tip_y = scene.pockets[..., 0], scene.pockets[..., 1]
-    pockets = np.stack([(tip_x - middle) / across + (width - 1) / 2, row(tip_x, tip_y)], -1)[:, :: int(np.sign(across))]
+    shown_x = (np.interp(tip_x, scan_x, warped) - middle) / across + (width - 1) / 2
+    pockets = np.stack([shown_x, row(tip_x, tip_y)], -1)[:, :: int(np.sign(across))]
     image = cv2.remap(scene.image, *grid, cv2.INTER_LINEAR, borderValue=BACKGROUND + 3)
     fluid = None if scene.fluid is None else cv2.remap(scene.fluid, *grid, cv2.INTER_LINEAR)
     return Scene(image, pockets, row(x, np.interp(x, scan_x, scene.band)), fluid)
@@ -67,9 +76,16 @@ def simulated_scans(seeds: Sequence[np.ndarray], count: int, seed: int) -> list[
 
 
 class SceneSource:
-    """Sample number n is always the same scene."""
+    """Sample number n is always the same scene.
 
-    def __init__(self, real: Sequence[Scene], seeds: Sequence[np.ndarray], real_share: float, seed: int) -> None:
+    Simulating costs more than posing, so with `reuse` each round of samples draws on a few simulated scenes.
+    """
+
+    def __init__(
+        self, real: Sequence[Scene], seeds: Sequence[np.ndarray], real_share: float, seed: int, reuse: bool
+    ) -> None:
+        self.reuse = reuse
+        self.simulated: dict[tuple[int, ...], Scene] = {}
         self.lesions = [scene for scene in real if len(scene.pockets)]
         self.clear = [scene for scene in real if not len(scene.pockets)]
         self.seeds, self.real_share, self.seed, self.appearance = seeds, real_share, seed, oct_appearance()
@@ -79,8 +95,16 @@ class SceneSource:
         has_lesion = rng.random() < lesion_share
         if (real := self.lesions if has_lesion else self.clear) and rng.random() < self.real_share:
             return real[rng.integers(len(real))], rng
-        flat, pockets = self.seeds[int(rng.integers(len(self.seeds)))], 1 + (lesion_share < 1 and rng.random() < 0.2)
-        return simulate_lesion(flat, rng, pockets) if has_lesion else simulate(flat, rng, 0), rng
+        pick = int(rng.integers(SCENES_A_ROUND[has_lesion]))
+        key = (number // ROUND if self.reuse else number, has_lesion, lesion_share < 1, pick)
+        if key not in self.simulated:
+            self.simulated = {other: scene for other, scene in self.simulated.items() if other[0] == key[0]}
+            self.simulated[key] = self._simulate(np.random.default_rng([self.seed, *key, 1]), has_lesion, key[2])
+        return self.simulated[key], rng
+
+    def _simulate(self, rng: np.random.Generator, has_lesion: bool, may_be_two: bool) -> Scene:
+        flat, pockets = self.seeds[int(rng.integers(len(self.seeds)))], 1 + (may_be_two and rng.random() < 0.2)
+        return simulate_lesion(flat, rng, pockets) if has_lesion else simulate(flat, rng, 0)
 
     def show(
         self,
@@ -92,7 +116,7 @@ class SceneSource:
         stray: float = 0.08,
     ) -> Scene:
         posed = pose(scene, rng, width, height, 1.0, focus, stray)
-        return Scene(vary(self.appearance, posed.image, rng), posed.pockets, posed.band, posed.fluid)
+        return replace(posed, image=vary(self.appearance, vary_depth(posed.image, posed.band, rng), rng))
 
     def tip_windows(self, number: int, side: int | None, size: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Windows centred on a scene's tips, with the tip's place in each. Right tips are mirrored."""
@@ -144,8 +168,9 @@ class DenseSamples(IlmSamples):
         }
         image = scene.image
         if rng.random() < 0.06:
-            image, sample = _no_retina(rng, width, height), {name: 0 * value for name, value in sample.items()}
-            sample["tips"] = np.nan * tips
+            other = _no_retina(self.source.seed, number // (8 * ROUND), int(rng.integers(NON_RETINAS)))
+            image = cv2.getRectSubPix(other, (width, height), (WIDTH * rng.uniform(0.3, 0.7, 2)).tolist())
+            sample = {name: 0 * value for name, value in sample.items()} | {"tips": np.nan * tips}
         sample["image"] = resized(image, width // 2, height // 2)[None]
         return {name: np.asarray(value, np.float32) for name, value in sample.items()}
 
@@ -166,8 +191,10 @@ class AnchorSamples(IlmSamples):
         return {name: np.asarray(value, np.float32) for name, value in sample.items()}
 
 
-def _no_retina(rng: np.random.Generator, width: int, height: int) -> np.ndarray:
+@lru_cache(NON_RETINAS)
+def _no_retina(*seed: int) -> np.ndarray:
     """What users may pass by mistake: noise, an MRI slice, a fundus picture."""
+    rng = np.random.default_rng(seed)
     scales = np.exp(rng.uniform(1, 6.5, 3)).astype(int)
     picture = np.sum([smooth_noise(rng, (WIDTH, WIDTH), cells) * rng.random() ** 2 for cells in scales], 0)
     if (kind := rng.random()) < 0.4:
@@ -178,5 +205,4 @@ def _no_retina(rng: np.random.Generator, width: int, height: int) -> np.ndarray:
             path = rng.uniform(0, WIDTH, 2) + (rng.normal(0, bend, (30, 2)).cumsum(0) + rng.normal(0, 15, 2)).cumsum(0)
             cv2.polylines(picture, [path.astype(np.int32)], False, float(-contrast), int(rng.integers(2, 12)))
         picture += rng.standard_normal(picture.shape, np.float32) * contrast * 0.2 * rng.random()
-    image = standard_contrast(cv2.normalize(picture, None, 0, 255, cv2.NORM_MINMAX))
-    return cv2.getRectSubPix(image, (width, height), (WIDTH / 2, len(image) * rng.uniform(0.2, 0.8)))
+    return standard_contrast(cv2.normalize(picture, None, 0, 255, cv2.NORM_MINMAX))

@@ -22,7 +22,7 @@ def run_demo(out: Path) -> None:
     voxels, _, spacing = phantom_cine(seed=1001, phases=20, size=176)
     cine = write_nifti(out / "scans" / "simulated-heart.nii.gz", voxels, spacing)
     visits = [
-        write_radial_scans(out / "scans" / f"simulated-visit-{n}", 12, width, 7004) for n, width in ((1, 380), (2, 230))
+        write_radial_scans(out / "scans" / f"simulated-visit-{n}", 12, width, 7032) for n, width in ((1, 380), (2, 230))
     ]
     segment_all([cine], out / "lv", load_model(LVModel, None, "cpu"), tell)
     measure_all(visits, out / "cscr", load_model(CscrModel, None, "cpu"), tell, pixel_size=PIXEL_UM, radial=True)

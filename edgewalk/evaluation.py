@@ -65,6 +65,7 @@ def evaluate(
                 tell("Doubt flags: " + ", ".join(f"{key} {value:.3g}" for key, value in rates.items()))
         else:
             cscr_training.report(run, loaded, cases, "test", SIMULATED_LESIONS)  # type: ignore[arg-type]
+        run.log_headline("f_measure" if isinstance(loaded, LVModel) else "aed")
     print_summary(run.id)
     return run.id
 

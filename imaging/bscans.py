@@ -132,9 +132,11 @@ def _layering(panel: np.ndarray) -> float:
 
 
 def denoise(image: np.ndarray) -> np.ndarray:
-    """BM3D, at about five seconds a scan. Its licence allows non-commercial use only."""
+    """BM3D in its low-complexity profile, at some seconds a scan. Its licence allows non-commercial use only."""
     import bm3d
 
     detail = image - cv2.GaussianBlur(image.astype(np.float32), (0, 0), 2)
     noise = max(1.4826 * float(np.median(np.abs(detail))), 1.0) * 1.5  # speckle is coarser than white noise
-    return (bm3d.bm3d(image / 255, noise / 255) * 255).round().clip(0, 255).astype(np.uint8)
+    profile = bm3d.BM3DProfileLC()
+    profile.num_threads = cv2.getNumThreads()
+    return (bm3d.bm3d(image / 255, noise / 255, profile) * 255).round().clip(0, 255).astype(np.uint8)

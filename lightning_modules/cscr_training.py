@@ -80,6 +80,7 @@ def train_cscr(config: Config, init: Path | None) -> TrackedRun:
         stored = runs.keep(run, model, identity, str(tags["device"]))
         for part in ("val", "test")[: 2 if parts["test"] else 1]:
             report(run, stored, parts[part], part, cscr["simulated_scans"][part])
+        run.log_headline("aed")
     return run
 
 
@@ -94,8 +95,11 @@ class CscrStages(Stages):
     def sources(self) -> dict[str, SceneSource]:
         share, seeds = self.config["cscr"]["real_share"], {"train": self.config["seed"], "val": SCORING_SEEDS["val"]}
         return {
-            part: SceneSource([scan.scene for scan in self.parts[part]], seeds_of(self.parts[part], part), share, seed)
-            for part, seed in seeds.items()
+            part: SceneSource(
+                [scan.scene for scan in scans], seeds_of(scans, part), share, seeds[part], part == "train"
+            )
+            for part, scans in self.parts.items()
+            if part in seeds
         }
 
     def fit_all(self) -> None:

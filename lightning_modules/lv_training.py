@@ -86,6 +86,7 @@ def train_lv(config: Config, init: Path | None) -> TrackedRun:
         stored = runs.keep(run, model, identity, str(tags["device"]))
         for part in ("val", "test"):
             report(run, stored, data.part(part), part, train)
+        run.log_headline("f_measure")
     return run
 
 

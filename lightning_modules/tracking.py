@@ -44,6 +44,11 @@ class TrackedRun:
         known = [Metric(prefix + key, float(value), now, step) for key, value in metrics.items() if np.isfinite(value)]
         self.client.log_batch(self.id, known)
 
+    def log_headline(self, metric: str) -> None:
+        """MLflow's compare page opens on the first metric by name, so the main test score gets a name that leads."""
+        scores = self.client.get_run(self.id).data.metrics
+        self.log_metrics({metric: scores.get(f"test/{metric}", np.nan)}, "headline/")
+
     def log_picture(self, picture: np.ndarray, name: str) -> None:
         self.client.log_image(self.id, picture, f"pictures/{name}.png")
 

@@ -43,6 +43,7 @@ REASONS = {
     "unsure_tip": (1.0, "The {} tip is unsure."),
     "unsure_lesion": (1.0, "It is unsure whether there is fluid."),
     "other_pockets": (0.65, "There are {} pockets; the widest is measured."),
+    "joined_pockets": (0.65, "The roof touches the floor between the tips, so this may be two pockets."),
     "runs_off": (1.0, "The lesion runs off the {} of the picture, so it has no diameter."),
     "unreadable": (0.0, "{}"),
 }

@@ -1,20 +1,23 @@
 """From an ILM's output to a lesion and its first tips."""
 
+import math
 from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 import torch
 
-from imaging.bscans import BACKGROUND, WIDTH, resized
+from imaging.bscans import WIDTH, resized
 from imaging.contours import rescale
 from networks.blocks import device_of, mixed_precision
-from networks.ilm import CELL, AnchorIlm, DenseIlm, decode_tips
+from networks.ilm import CELL, AnchorIlm, DenseIlm, LesionMaps, decode_tips
 from pipelines.doubt import DOUBTFUL_BELOW, Flag, confidence_left, flag
 
 SIDES = ("left", "right")
 DENSE_WIDTH = 768  # whole cells at every level of the network
-LONGEST_BRIDGED_GAP = 3  # cells
+SHORT_GAP = 3  # cells; a run of lesion columns carries on across it
+# Between simulated pockets the chance of lesion falls under 0.03; where a roof touches the floor it stays over 0.1.
+REATTACHED_BELOW = 0.05
 TIP_REACH = 14.0  # pixels that a tip typically lies from the end of its run of columns
 LEAST_RETINA = 0.6  # share of columns
 DOUBTFUL_SPREAD = 5.0  # pixels; flags about one in seven simulated validation lesions
@@ -36,12 +39,14 @@ class Finding:
     paths: list[np.ndarray] = field(default_factory=lambda: [np.zeros((0, 2))] * 2)
     spread: np.ndarray = field(default_factory=lambda: np.zeros(2))  # how far off each tip may be
     other_pockets: int = 0
+    joined: bool = False  # the roof touches the floor between the tips
     height_line: np.ndarray = field(default_factory=_no_tips)  # the roof and floor where the fluid is deepest
 
 
 def _network_input(image: np.ndarray, width: int, device: torch.device) -> tuple[torch.Tensor, np.ndarray]:
     small = resized(image, width, max(1, round(len(image) * width / WIDTH)))
-    padded = np.pad(small, ((0, -len(small) % 32), (0, 0)), constant_values=BACKGROUND + 3)
+    # Dark rows under a bright choroid would look like fluid, so the last row is repeated.
+    padded = np.pad(small, ((0, -len(small) % 32), (0, 0)), "edge")
     return torch.from_numpy(padded).to(device).float()[None, None], np.divide(image.shape, small.shape)[::-1]
 
 
@@ -60,7 +65,9 @@ def find_with_anchors(network: AnchorIlm, image: np.ndarray, width: int) -> Find
 def find_with_maps(network: DenseIlm, image: np.ndarray) -> Finding:
     batch, zoom = _network_input(image, DENSE_WIDTH // 2, device_of(network))
     with mixed_precision(batch.device):
-        maps = network.eval()(torch.cat([batch, batch.flip(3)]))
+        padded = network.eval()(torch.cat([batch, batch.flip(3)]))
+    rows = math.ceil(len(image) / zoom[1] * 2 / CELL)
+    maps = LesionMaps(*(part[..., :rows, :] for part in padded))
     # The scan and its mirror image are both read, so that either gives the same answer.
     logits = (torch.stack([maps.pocket.logsumexp(1), maps.retina.amax(1)], 1), maps.fluid, maps.heat)
     columns, fluid, heat = (torch.stack([m[0], m[1].flip(-1)]).sigmoid().cpu().numpy() for m in logits)
@@ -70,12 +77,12 @@ def find_with_maps(network: DenseIlm, image: np.ndarray) -> Finding:
     lesion, retina = columns.mean(0)
     if (retina > 0.5).mean() < LEAST_RETINA:
         return Finding(is_retina=False)
-    pockets = _pockets(lesion)
+    pockets = pockets_of(lesion)
     if not pockets:
         return Finding(certainty=float(1 - np.sort(lesion)[-4:].mean() / 2))
-    first, last = pockets[0]
+    first, last = pockets[0][0][0], pockets[0][-1][1]
     finding = Finding(found=True, certainty=float(np.sort(lesion[first : last + 1])[-6:].mean()))
-    finding.other_pockets = len(pockets) - 1
+    finding.other_pockets, finding.joined = len(pockets) - 1, len(pockets[0]) > 1
     for side, end in enumerate((first, last)):
         tip, finding.spread[side] = _tip(heat[:, side].mean(0), votes[side], lesion, end, side)
         finding.tips[side] = rescale(tip, zoom / 2)
@@ -83,12 +90,16 @@ def find_with_maps(network: DenseIlm, image: np.ndarray) -> Finding:
     return finding
 
 
-def _pockets(lesion: np.ndarray) -> list[tuple[int, int]]:
-    """First and last cells of each run of lesion columns that is surely one, the widest first."""
+def pockets_of(lesion: np.ndarray) -> list[list[tuple[int, int]]]:
+    """Each pocket, the widest first, as the first and last cells of its sure runs of lesion columns."""
     inside = np.nonzero(lesion > 0.5)[0]
-    runs = np.split(inside, np.nonzero(np.diff(inside) > LONGEST_BRIDGED_GAP + 1)[0] + 1)
-    sure = [(int(run[0]), int(run[-1])) for run in runs if (lesion[run] > 0.8).sum() >= 4]
-    return sorted(sure, key=lambda run: run[0] - run[1])
+    pockets: list[list[tuple[int, int]]] = []
+    for run in np.split(inside, np.nonzero(np.diff(inside) > SHORT_GAP + 1)[0] + 1):
+        if (lesion[run] > 0.8).sum() >= 4:
+            if not pockets or lesion[pockets[-1][-1][1] : run[0]].min() < REATTACHED_BELOW:
+                pockets.append([])
+            pockets[-1].append((int(run[0]), int(run[-1])))
+    return sorted(pockets, key=lambda runs: runs[0][0] - runs[-1][1])
 
 
 def _tip(heat: np.ndarray, votes: np.ndarray, lesion: np.ndarray, end: int, side: int) -> tuple[np.ndarray, float]:
@@ -133,4 +144,5 @@ def judge(finding: Finding) -> tuple[float, list[Flag]]:
             sure < DOUBTFUL_BELOW
         )
     flags += [flag("other_pockets", finding.other_pockets + 1)] * bool(finding.other_pockets)
+    flags += [flag("joined_pockets")] * finding.joined
     return confidence_left(float(min(finding.certainty, *sureness)), flags), flags

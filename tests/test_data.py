@@ -7,7 +7,7 @@ from datamodules.lesion_simulator import simulate
 from datamodules.lv_data import load_lv_data
 from datamodules.lv_samples import CropSamples
 from datamodules.oct_data import load_oct_data, seeds_of
-from datamodules.oct_samples import pose
+from datamodules.oct_samples import DenseSamples, SceneSource, pose
 from datamodules.oct_sources import tips_of_mask
 from datamodules.retina import ABOVE, drawn_retina, flatten
 from datamodules.simulated_files import dicom_images, write_nifti, write_radial_scans
@@ -121,7 +121,22 @@ def test_augmentation_keeps_image_and_label_together_and_is_repeatable(acdc):
 def test_simulated_tips_are_the_ends_of_the_fluid_in_any_pose(seed):
     rng = np.random.default_rng(seed)
     scene = pose(simulate(drawn_retina(seed), rng, [(260.0, 480.0)]), rng, 600, 400, 1.0, 370)
-    assert tips_of_mask(scene.fluid > 20).reshape(-1, 2, 2)[0] == pytest.approx(scene.pockets[0], abs=4)
+    # A pocket's mask is in pieces where its roof touches the floor.
+    drawn, labelled = (
+        sorted(map(tuple, tips.reshape(-1, 2))) for tips in (tips_of_mask(scene.fluid > 20), scene.pockets)
+    )
+    assert np.array([drawn[0], drawn[-1]]) == pytest.approx(np.array([labelled[0], labelled[-1]]), abs=4)
+
+
+def test_reused_scenes_do_not_depend_on_the_order_of_samples():
+    def images(numbers):
+        samples = DenseSamples(SceneSource([], [drawn_retina(0)], 0.4, 0, reuse=True), {"crop": [128, 128]}, 0)
+        return {number: samples[number]["image"] for number in numbers}
+
+    numbers = [*range(20), *range(300, 310)]
+    forwards, backwards = images(numbers), images(numbers[::-1])
+    assert all((forwards[number] == backwards[number]).all() for number in numbers)
+    assert len({image.tobytes() for image in forwards.values()}) > 25
 
 
 def test_flattening_finds_the_pigment_epithelium():

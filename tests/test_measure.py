@@ -16,12 +16,13 @@ from datamodules.retina import drawn_retina
 from edgewalk.oct_batch import read_examination
 from edgewalk.oct_report import front_view
 from imaging.bscans import denoise
+from pipelines.lesions import pockets_of
 
 SPAN = (230.0, 520.0)
 
 
 def scene(*spans):
-    made = simulate(drawn_retina(3), np.random.default_rng(8), list(spans))
+    made = simulate(drawn_retina(3), np.random.default_rng(9), list(spans))
     return made.image[-300:], made.pockets - [0, len(made.image) - 300]
 
 
@@ -55,10 +56,28 @@ def test_the_tips_are_the_true_ones(tips):
 
 
 def test_the_height_is_the_fluids_greatest_depth(tmp_path):
-    made = simulate(drawn_retina(3), np.random.default_rng(8), [SPAN])
+    made = simulate(drawn_retina(3), np.random.default_rng(9), [SPAN])
     assert measured(save(tmp_path / "x.png", made.image)).height_px == pytest.approx(
         made.fluid.sum(0).max() / 255, abs=3
     )
+
+
+@pytest.mark.parametrize("rows", [225, 262, 290])
+def test_a_scan_cut_off_in_a_bright_choroid(tmp_path, scan, tips, rows):
+    cut = scan[:rows].copy()
+    cut[190:] = np.minimum(cut[190:], 170) + 70
+    one = measured(save(tmp_path / "x.png", cut))
+    assert np.array([one.left, one.right]) == pytest.approx(tips, abs=4)
+
+
+@pytest.mark.parametrize(
+    ("between", "pockets"),
+    [(0.3, [[(10, 29), (40, 69)]]), (0.01, [[(40, 69)], [(10, 29)]])],
+    ids=["touching", "reattached"],
+)
+def test_two_runs_are_one_pocket_unless_the_retina_is_surely_attached_between(between, pockets):
+    chance = np.repeat([0, 0.95, between, 0.95, 0.2, 0.6, 0], [10, 20, 10, 30, 8, 5, 10])
+    assert pockets_of(chance) == pockets
 
 
 def test_the_command_on_an_examination(cli, tmp_path, scan):

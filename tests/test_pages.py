@@ -82,3 +82,4 @@ def test_mlflows_compare_page_lines_models_up(page):
         page.goto(f'{address}/#/compare-runs?runs=["{runs[0]}","{runs[1]}"]&experiments=["{experiment}"]')
         expect(page.get_by_text("test/dice", exact=True).first).to_be_attached(timeout=60_000)
         expect(page.get_by_text("mean_shape").first).to_be_attached()
+        expect(page.locator(".axis-title", has_text="headline/f_measure")).to_be_attached(timeout=60_000)

@@ -15,7 +15,7 @@ ilm:
   samples:
     train: 3240       # in an epoch, where `steps` is null
     val: ${by_budget:4, 64, 192}
-  steps: ${by_budget:4, 900, 5000}
+  steps: ${by_budget:4, 900, 10000}
   epochs: ${by_budget:1, 3, 5}
   batch_size: 8
   optimiser: muon
@@ -50,10 +50,10 @@ agent:
   discount: 0.5
   epsilon: [1.0, 0.4]
   scenes:
-    train: ${by_budget:16, 2000, 8000}
+    train: ${by_budget:16, 2000, 6000}
     val: ${by_budget:2, 20, 60}
   environments: 64
-  steps: ${by_budget:10, 2000, 9000}
+  steps: ${by_budget:10, 2000, 6000}
   epochs: ${by_budget:1, 2, 3}
   update_every: 1
   batch_size: 128

@@ -5,11 +5,15 @@ defaults:
 
 drawn_retinas: ${by_budget:6, 12, 48}
 denoise: ${by_budget:false, true, true}
+# The small backbones learn less in a step, and their steps cost less.
+quick_steps: {resnet18: 1100, resnet34: 900, resnet50: 900, mobilenet_v1: 2800, mobilenet_v2: 2500}
 
 ilm:
   backbone: resnet18
-  input: ${by_budget:[128, 64], [256, 128], [384, 192]}
-  steps: ${by_budget:4, 2500, null}
+  input: ${by_budget:[128, 64], [192, 96], [384, 192]}
+  samples:
+    val: ${by_budget:4, 192, 192}
+  steps: ${by_budget:4, ${cscr.quick_steps.${cscr.ilm.backbone}}, null}
   epochs: ${by_budget:1, 10, 40}
   batch_size: ${by_budget:4, 16, 20}
   optimiser: ${by_budget:muon, muon, adam}  # Adam does not level off in so few steps

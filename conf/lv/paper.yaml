@@ -6,7 +6,7 @@ defaults:
 
 neighbours: false
 crop:
-  size: ${by_budget:48, 96, 368}
+  size: ${by_budget:48, 184, 368}
   located: false
 
 network:
