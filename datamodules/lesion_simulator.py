@@ -97,7 +97,7 @@ def _lifted(
     above = np.maximum(height - lift, 0)
     above -= drape.clip(-25, 25) * np.minimum(above / 50, 1)
     source = np.where(height > floor, above / swelling.astype(np.float32) + lost, height - floor)
-    rows = (ABOVE - 0.5 - np.where(height < -EPITHELIUM, height, source)).round().astype(np.int32)
+    rows: np.ndarray = (ABOVE - 0.5 - np.where(height < -EPITHELIUM, height, source)).round().astype(np.int32)
     rows = np.where(rows < 0, rows & 31, np.minimum(rows, len(flat) - 1))  # the top rows repeat as vitreous
     return flat.take(rows * WIDTH + np.arange(WIDTH, dtype=np.int32))
 

@@ -20,7 +20,7 @@ SHORT_GAP = 3  # cells; a run of lesion columns carries on across it
 REATTACHED_BELOW = 0.05
 TIP_REACH = 14.0  # pixels that a tip typically lies from the end of its run of columns
 LEAST_RETINA = 0.6  # share of columns
-DOUBTFUL_SPREAD = 5.0  # pixels; flags about one in seven simulated validation lesions
+DOUBTFUL_SPREAD = 4.0  # pixels; flags a third of simulated validation lesions, and 70% of their errors
 
 
 def _no_tips() -> np.ndarray:

@@ -13,7 +13,7 @@ ilm:
   input: ${by_budget:[128, 64], [192, 96], [384, 192]}
   samples:
     val: ${by_budget:4, 192, 192}
-  steps: ${by_budget:4, ${cscr.quick_steps.${cscr.ilm.backbone}}, null}
+  steps: ${by_budget:4, ${oc.select:'cscr.quick_steps.${cscr.ilm.backbone}', 2500}, null}
   epochs: ${by_budget:1, 10, 40}
   batch_size: ${by_budget:4, 16, 20}
   optimiser: ${by_budget:muon, muon, adam}  # Adam does not level off in so few steps
