@@ -10,16 +10,16 @@ import numpy as np
 from torch.utils.data import Dataset
 
 from datamodules.augmentation import oct_appearance, vary, vary_depth
-from datamodules.cardiac_phantom import phantom_stack, smooth_noise
 from datamodules.lesion_simulator import Scene, simulate, simulate_lesion
+from datamodules.non_retinas import non_retina
 from datamodules.retina import wobble
-from imaging.bscans import BACKGROUND, WIDTH, resized, standard_contrast
+from imaging.bscans import BACKGROUND, WIDTH, resized
 from networks.ilm import CELL
 
 MOST_POCKETS = 3
 ROUND = 256  # samples
 SCENES_A_ROUND = {True: 30, False: 10}  # with and without a lesion
-NON_RETINAS = 24  # in eight rounds
+NON_RETINAS = 40  # in eight rounds
 
 
 def pose(
@@ -167,9 +167,9 @@ class DenseSamples(IlmSamples):
             "tips": tips,
         }
         image = scene.image
-        if rng.random() < 0.06:
+        if rng.random() < 0.08:
             other = _no_retina(self.source.seed, number // (8 * ROUND), int(rng.integers(NON_RETINAS)))
-            image = cv2.getRectSubPix(other, (width, height), (WIDTH * rng.uniform(0.3, 0.7, 2)).tolist())
+            image = cv2.getRectSubPix(other, (width, height), (WIDTH * rng.uniform([0.3, 0.1], [0.7, 0.92])).tolist())
             sample = {name: 0 * value for name, value in sample.items()} | {"tips": np.nan * tips}
         sample["image"] = resized(image, width // 2, height // 2)[None]
         return {name: np.asarray(value, np.float32) for name, value in sample.items()}
@@ -193,16 +193,4 @@ class AnchorSamples(IlmSamples):
 
 @lru_cache(NON_RETINAS)
 def _no_retina(*seed: int) -> np.ndarray:
-    """What users may pass by mistake: noise, an MRI slice, a fundus picture."""
-    rng = np.random.default_rng(seed)
-    scales = np.exp(rng.uniform(1, 6.5, 3)).astype(int)
-    picture = np.sum([smooth_noise(rng, (WIDTH, WIDTH), cells) * rng.random() ** 2 for cells in scales], 0)
-    if (kind := rng.random()) < 0.4:
-        picture = resized(phantom_stack(int(rng.integers(10**6)), 0, int(rng.integers(64, 200)), 3)[0][1], WIDTH, WIDTH)
-    elif kind < 0.8:
-        contrast, bend = picture.std() * rng.uniform(1, 4), rng.uniform(0, 5)
-        for _ in range(rng.integers(4, 20)):  # vessels
-            path = rng.uniform(0, WIDTH, 2) + (rng.normal(0, bend, (30, 2)).cumsum(0) + rng.normal(0, 15, 2)).cumsum(0)
-            cv2.polylines(picture, [path.astype(np.int32)], False, float(-contrast), int(rng.integers(2, 12)))
-        picture += rng.standard_normal(picture.shape, np.float32) * contrast * 0.2 * rng.random()
-    return standard_contrast(cv2.normalize(picture, None, 0, 255, cv2.NORM_MINMAX))
+    return non_retina(np.random.default_rng(seed))

@@ -69,13 +69,13 @@ def find_with_maps(network: DenseIlm, image: np.ndarray) -> Finding:
     rows = math.ceil(len(image) / zoom[1] * 2 / CELL)
     maps = LesionMaps(*(part[..., :rows, :] for part in padded))
     # The scan and its mirror image are both read, so that either gives the same answer.
-    logits = (torch.stack([maps.pocket.logsumexp(1), maps.retina.amax(1)], 1), maps.fluid, maps.heat)
-    columns, fluid, heat = (torch.stack([m[0], m[1].flip(-1)]).sigmoid().cpu().numpy() for m in logits)
+    logits = (maps.pocket.logsumexp(1), maps.retina, maps.fluid, maps.heat)
+    columns, retina, fluid, heat = (torch.stack([m[0], m[1].flip(-1)]).sigmoid().cpu().numpy() for m in logits)
     heat[1] = heat[1, ::-1].copy()
     votes = maps.votes.cpu().numpy()
     votes = (votes[0] + votes[1, ::-1, ..., ::-1] * np.array([-1, 1])[:, None, None]) / 2
-    lesion, retina = columns.mean(0)
-    if (retina > 0.5).mean() < LEAST_RETINA:
+    lesion = columns.mean(0)
+    if (retina.mean(0) > 0.5).any(0).mean() < LEAST_RETINA:
         return Finding(is_retina=False)
     pockets = pockets_of(lesion)
     if not pockets:

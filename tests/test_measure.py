@@ -80,6 +80,12 @@ def test_two_runs_are_one_pocket_unless_the_retina_is_surely_attached_between(be
     assert pockets_of(chance) == pockets
 
 
+def test_a_pocket_carries_on_past_detached_epithelium_that_touches_its_roof(tmp_path):
+    made = simulate(drawn_retina(3), np.random.default_rng(8), [(400.0, 900.0)])
+    assert not made.fluid[:, 410:].any(0).all()
+    assert measured(save(tmp_path / "x.png", made.image)).left == pytest.approx(made.pockets[0, 0], abs=6)
+
+
 def test_the_command_on_an_examination(cli, tmp_path, scan):
     pictures = {
         "10.png": scene()[0],

@@ -65,6 +65,15 @@ def test_an_mri_slice_is_no_retina(real, tmp_path):
     assert {scan.status for scan in examination.scans} == {"none"}
 
 
+def test_a_chest_wall_is_no_retina_either_way_up(real, tmp_path):
+    for number, path in enumerate(sorted((real / "acdc").rglob("*_frame01.nii*"))[::4]):
+        middle = (voxels := nibabel.load(path).get_fdata())[..., voxels.shape[2] // 2]
+        for turn in range(2):
+            save(tmp_path / "mri" / f"{number}-{turn}.tif", np.rot90(middle, turn).astype(np.float32))
+    scans = edgewalk.measure(tmp_path / "mri")[0].scans
+    assert len(scans) > 40 and {scan.status for scan in scans} <= {"none", "error"}
+
+
 @pytest.mark.parametrize("number", [10, 29, 32, 77, 88])
 def test_a_real_b_scan_gives_one_answer(real, number, tmp_path):
     scan = cv2.imread(str(real / f"octid/CSR/CSR{number}.jpeg"), 0)[100:400]

@@ -237,3 +237,9 @@ def test_a_locked_store_gets_one_line(tmp_path):
 def test_a_bad_setting_is_named(override):
     with pytest.raises(InputError, match=override):
         configure(override)
+
+
+@pytest.mark.parametrize(("backbone", "steps"), [("resnet34", 900), ("null", 2500)])
+def test_the_papers_quick_budget_follows_the_backbone(backbone, steps):
+    config = configure("task=cscr", "preset=paper", "budget=quick", f"cscr.ilm.backbone={backbone}")
+    assert config["cscr"]["ilm"]["steps"] == steps
