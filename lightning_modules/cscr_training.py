@@ -66,6 +66,7 @@ def train_cscr(config: Config, init: Path | None) -> TrackedRun:
     with tracked_run(config, data.key, name, tags) as run:
         if run.finished:
             return run
+        run.log_headline("aed")
         print(f"{name}: " + ", ".join(f"{len(scans)} {part}" for part, scans in parts.items()) + " scans")
         CscrStages(config, run, data.key, model, parts).fit_all()
         trained_on = (

@@ -65,6 +65,7 @@ def train_lv(config: Config, init: Path | None) -> TrackedRun:
     with tracked_run(config, data.key, name, tags) as run:
         if run.finished:
             return run
+        run.log_headline("f_measure")
         print(
             f"{name}: "
             + ", ".join(f"{len(data.split[part])} {part}" for part in ("train", "val", "test"))

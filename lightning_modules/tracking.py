@@ -45,9 +45,12 @@ class TrackedRun:
         self.client.log_batch(self.id, known)
 
     def log_headline(self, metric: str) -> None:
-        """MLflow's compare page opens on the first metric by name, so the main test score gets a name that leads."""
+        """A copy of the main test score, or NaN while there is none.
+
+        MLflow's compare page opens on the metric that was logged first, so call this at the start as well as the end.
+        """
         scores = self.client.get_run(self.id).data.metrics
-        self.log_metrics({metric: scores.get(f"test/{metric}", np.nan)}, "headline/")
+        self.client.log_metric(self.id, f"headline/{metric}", scores.get(f"test/{metric}", np.nan))
 
     def log_picture(self, picture: np.ndarray, name: str) -> None:
         self.client.log_image(self.id, picture, f"pictures/{name}.png")

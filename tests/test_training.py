@@ -68,6 +68,7 @@ def test_a_run_holds_what_is_needed_to_judge_and_repeat_it(tracer):
         "test/without_agent/f_measure",
         "test/mean_shape/f_measure",
     } <= set(data.metrics)
+    assert data.metrics["headline/f_measure"] == data.metrics["test/f_measure"]
     assert (data.tags["simulated_data"], data.params["seed"], data.params["lv.agent.steps"]) == ("true", "0", "10")
     pictures = {f"pictures/{name}.png" for name in ("traces/epoch_01", "traces/epoch_02", "states_by_q", "test_worst")}
     assert pictures | {"config.yaml", "checkpoints/agent.ckpt", "model/model.json"} <= artifacts(tracer)
