@@ -17,6 +17,7 @@ from imaging.errors import InputError
 from imaging.tables import table_text
 from lightning_modules import store
 from lightning_modules.cscr_scoring import key_point_summary
+from lightning_modules.tracking import ASKED_AGAIN
 
 LV_COLUMNS = {"f_measure": ("F", 4), "precision": ("Precision", 3), "recall": ("Recall", 3), "apd": ("APD px", 2)}
 LV_COLUMNS |= {"closed": ("Closed", 3), "good_contours": ("Good", 3), "dice": ("3D Dice", 4), "dice_ed": ("ED", 4)}
@@ -105,13 +106,16 @@ def _finished_runs(run_id: str) -> list[Run]:
         if run.info.status != "FINISHED":
             raise InputError(f"run {run_id} is {run.info.status.lower()}, not finished")
         return [run]
-    query = f"tags.`mlflow.parentRunId` = '{run.info.run_id}' and attributes.status = 'FINISHED'"
-    order = list(study_plan(run.data.tags["study"])["models"])
+    query = f"tags.`mlflow.parentRunId` = '{run.info.run_id}'"
+    children = store.connect().search_runs([run.info.experiment_id], query, max_results=5000)
+    # An edited preset or study gives a second run of one name, which is no further fold: the last one asked for counts.
+    children.sort(key=lambda child: int(child.data.tags.get(ASKED_AGAIN, child.info.start_time)))
+    current = {child.info.run_name: child for child in children}.values()
+    order = [*study_plan(run.data.tags["study"])["models"], *(child.data.tags["model"] for child in current)]
     if run.data.tags["study"] == "cscr-grid":
         order.sort(key=lambda name: name.split("-")[0])  # by backbone, each still led by its ILM alone
-    children = store.connect().search_runs([run.info.experiment_id], query, max_results=5000)
     return sorted(
-        children,
+        (child for child in current if child.info.status == "FINISHED"),
         key=lambda child: (training_patients(child), order.index(child.data.tags["model"]), child.info.run_name),
     )
 

@@ -22,6 +22,7 @@ from lightning_modules import store
 Config = dict[str, Any]
 # These say where or how fast a run happens, not what it computes.
 RUNTIME_KEYS = ("data", "workers", "skip_finished", "stage_scope")
+ASKED_AGAIN = "asked_again_ms"  # a tag: when a command last wanted this run's configuration
 
 
 class StageLogger(MLFlowLogger):
@@ -70,6 +71,8 @@ def tracked_run(
     with store.lock(key):
         earlier = client.search_runs([experiment], f"tags.config_key = '{key}'", max_results=1)
         finished = bool(earlier) and earlier[0].info.status == "FINISHED" and not reopen
+        if earlier:
+            client.set_tag(earlier[0].info.run_id, ASKED_AGAIN, int(time.time() * 1000))
         if finished and config["skip_finished"]:
             yield TrackedRun(client, earlier[0].info.run_id, finished=True)
             return

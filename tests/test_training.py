@@ -10,10 +10,11 @@ import torch
 from conftest import configure, result_of
 
 from datamodules.simulated_files import write_nifti, write_radial_scans
-from edgewalk.comparison import paired_difference
+from edgewalk.comparison import Comparison, paired_difference
 from edgewalk.train import train
 from imaging.errors import InputError
 from lightning_modules import stages, store
+from lightning_modules.tracking import tracked_run
 from networks.blocks import gains_from_bf16
 
 TWO_EPOCHS = [f"lv.{stage}.epochs=2" for stage in ("locator", "network", "agent")]
@@ -159,6 +160,14 @@ def test_compare(tracer, cli, tmp_path):
     assert pd.read_csv(tmp_path / "table.csv").model.tolist() == ["tracer", "tracer, without agent", "fcn8s"]
     assert {"box_plot.png", "bland_altman.png"} <= {path.name for path in tmp_path.iterdir()}
     assert "neither a folder nor a run" in cli("compare", "0" * 32).err
+
+
+def test_an_edited_row_of_a_study_replaces_its_earlier_run():
+    with tracked_run(configure("experiment=edited"), "", "baselines", {"study": "baselines"}) as parent:
+        row = ["experiment=edited", f"parent='{parent.id}'", "skip_finished=true", "model=mean_shape", "variant=gone"]
+        for steps in (4, 5, 4):
+            asked_for = train(configure(*row, f"lv.network.steps={steps}"))
+            assert [run.info.run_id for run in Comparison([parent.id], "test").entries[0].runs] == [asked_for]
 
 
 def test_the_bootstrap_resamples_patients_and_not_slices():
