@@ -30,10 +30,10 @@ agent:
   epsilon: [0.2, 0.2]
   scenes: ${by_budget:16, null, null}
   environments: ${by_budget:8, 32, 1}
-  steps: ${by_budget:10, 14000, null}
+  steps: ${by_budget:10, 32000, null}
   epochs: ${by_budget:1, 10, 10}
   batch_size: ${by_budget:16, 64, 256}
-  replay: 21000
+  replay: ${by_budget:21000, 300000, 21000}  # 32 environments would turn the published one over too fast
   prefill: ${by_budget:64, 21000, 21000}
   target_period: ${by_budget:4, 200, 2000}
   keep_best: true
