@@ -56,7 +56,6 @@ def evaluate(
     with tracked_run(
         config | {"parent": None, "skip_finished": False}, data.key, f"{name}-on-{data.layout}", tags
     ) as run:
-        run.log_headline(headline := "f_measure" if isinstance(loaded, LVModel) else "aed")
         if isinstance(loaded, LVModel):
             lv_training.report(run, loaded, cases, "test")
             if degraded:
@@ -66,7 +65,6 @@ def evaluate(
                 tell("Doubt flags: " + ", ".join(f"{key} {value:.3g}" for key, value in rates.items()))
         else:
             cscr_training.report(run, loaded, cases, "test", SIMULATED_LESIONS)  # type: ignore[arg-type]
-        run.log_headline(headline)
     print_summary(run.id)
     return run.id
 

@@ -66,7 +66,6 @@ def train_cscr(config: Config, init: Path | None) -> TrackedRun:
     with tracked_run(config, data.key, name, tags) as run:
         if run.finished:
             return run
-        run.log_headline("aed")
         print(f"{name}: " + ", ".join(f"{len(scans)} {part}" for part, scans in parts.items()) + " scans")
         CscrStages(config, run, data.key, model, parts).fit_all()
         trained_on = (
@@ -81,7 +80,6 @@ def train_cscr(config: Config, init: Path | None) -> TrackedRun:
         stored = runs.keep(run, model, identity, str(tags["device"]))
         for part in ("val", "test")[: 2 if parts["test"] else 1]:
             report(run, stored, parts[part], part, cscr["simulated_scans"][part])
-        run.log_headline("aed")
     return run
 
 

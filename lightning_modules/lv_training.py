@@ -65,7 +65,6 @@ def train_lv(config: Config, init: Path | None) -> TrackedRun:
     with tracked_run(config, data.key, name, tags) as run:
         if run.finished:
             return run
-        run.log_headline("f_measure")
         print(
             f"{name}: "
             + ", ".join(f"{len(data.split[part])} {part}" for part in ("train", "val", "test"))
@@ -87,7 +86,6 @@ def train_lv(config: Config, init: Path | None) -> TrackedRun:
         stored = runs.keep(run, model, identity, str(tags["device"]))
         for part in ("val", "test"):
             report(run, stored, data.part(part), part, train)
-        run.log_headline("f_measure")
     return run
 
 

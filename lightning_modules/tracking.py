@@ -22,6 +22,7 @@ from lightning_modules import store
 Config = dict[str, Any]
 # These say where or how fast a run happens, not what it computes.
 RUNTIME_KEYS = ("data", "workers", "skip_finished", "stage_scope")
+HEADLINE_SCORES = {"lv": "f_measure", "cscr": "aed"}
 ASKED_AGAIN = "asked_again_ms"  # a tag: when a command last wanted this run's configuration
 
 
@@ -46,10 +47,7 @@ class TrackedRun:
         self.client.log_batch(self.id, known)
 
     def log_headline(self, metric: str) -> None:
-        """A copy of the main test score, or NaN while there is none.
-
-        MLflow's compare page opens on the metric that was logged first, so call this at the start as well as the end.
-        """
+        """A copy of the main test score, or NaN while there is none."""
         scores = self.client.get_run(self.id).data.metrics
         self.client.log_metric(self.id, f"headline/{metric}", scores.get(f"test/{metric}", np.nan))
 
@@ -90,7 +88,13 @@ def tracked_run(
             flat = pd.json_normalize(shared).iloc[0].to_dict()
             client.log_batch(run_id, params=[Param(key, str(value)) for key, value in flat.items()])
             client.log_text(run_id, yaml.safe_dump(shared, sort_keys=False), "config.yaml")
-            yield TrackedRun(client, run_id, finished=False)
+            run = TrackedRun(client, run_id, finished=False)
+            headline = None if "study" in tags else HEADLINE_SCORES[str(tags["task"])]
+            if headline:  # MLflow's compare page opens on the metric that was logged first
+                run.log_headline(headline)
+            yield run
+            if headline:
+                run.log_headline(headline)
         except BaseException as error:
             client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
             raise
