@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from networks.blocks import ConvBlock, resize
-from networks.unet import Maps
+from edgewalk.networks.blocks import ConvBlock, resize
+from edgewalk.networks.unet import Maps
 
 PLANES, REGIONS = 4, 2
 

@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 import torch
 
 from benchmarks import inference, learning
-from edgewalk.doc_tables import replace_table
-from networks.blocks import gains_from_bf16
+from edgewalk.evaluation.doc_tables import replace_table
+from edgewalk.networks.blocks import gains_from_bf16
 
 PARTS = ("inference", "references", "agents", "runs")
 

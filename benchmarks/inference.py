@@ -9,15 +9,22 @@ from typing import Any
 import edgewalk
 from benchmarks.learning import trained
 from benchmarks.timing import command_cost, process_cost, seconds_of, table
-from datamodules.cardiac_phantom import phantom_stack
-from datamodules.simulated_files import dicom_images, phantom_cine, write_dicom, write_nifti, write_radial_scans
-from edgewalk.lv_files import write_study
-from edgewalk.models import SHIPPED, model_folder
-from edgewalk.oct_batch import write_examination
-from imaging.bscans import prepare_bscan
-from imaging.cardiac_inputs import read_scan
-from imaging.pictures import read_pixels
-from pipelines.lv_model import LVModel
+from edgewalk.cscr.batch import write_examination
+from edgewalk.datamodules.simulation.cardiac_phantom import phantom_stack
+from edgewalk.datamodules.simulation.files import (
+    dicom_images,
+    phantom_cine,
+    write_dicom,
+    write_nifti,
+    write_radial_scans,
+)
+from edgewalk.imaging.mri.inputs import read_scan
+from edgewalk.imaging.oct.bscans import prepare_bscan
+from edgewalk.imaging.pictures import read_pixels
+from edgewalk.lv.model import LVModel
+from edgewalk.lv.storage import write_study
+from edgewalk.models.loading import SHIPPED, model_folder
+from edgewalk.models.model import Provenance
 
 SIDE, SLICES, FIRST_SEED = 256, 10, 50_000
 
@@ -50,7 +57,7 @@ def _u_net(folder: Path) -> Path:
     with model_folder(run) as source:
         model = LVModel.load(source, trainable=True)
     model.locator.load_state_dict(LVModel.load(SHIPPED / "lv", trainable=True).locator.state_dict())
-    model.save(folder, {"name": "unet"})
+    model.save(folder, Provenance(name="unet"))
     return folder
 
 

@@ -8,24 +8,24 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import hydra
 import torch
 from torch.nn import functional as F
 
 from benchmarks.timing import command_cost, seconds_of, table
-from datamodules.cardiac_phantom import phantom_stack
-from datamodules.simulated_files import write_nifti
-from edgewalk.configuration import resolve
-from edgewalk.train import train
-from lightning_modules import store
-from lightning_modules.dqn import DQNModule
-from lightning_modules.lv_training import load_data
-from networks.blocks import mixed_precision
-from networks.unet import FEATURES, Maps
-from pipelines.cscr import CscrModel
-from pipelines.tracers import Examples, GridTracer, RadialTracer
-from rl.key_points import WINDOW, KeyPointSearch
-from rl.q_learning import td_loss
+from edgewalk.cscr.model import CscrModel
+from edgewalk.datamodules.simulation.cardiac_phantom import phantom_stack
+from edgewalk.datamodules.simulation.files import write_nifti
+from edgewalk.lightning_modules.dqn import DQNModule
+from edgewalk.lv.tracers import Examples, GridTracer, RadialTracer
+from edgewalk.networks.blocks import mixed_precision
+from edgewalk.networks.unet import Maps
+from edgewalk.rl.key_points import WINDOW, KeyPointSearch
+from edgewalk.rl.q_learning import td_loss
+from edgewalk.settings.composition import compose
+from edgewalk.settings.lv import AGENT_FEATURES
+from edgewalk.tracking import store
+from edgewalk.training.lv import LVTask
+from edgewalk.training.procedure import train
 
 # The tracer alone, cut to what reaches the paper's F. The paper's crop needs no locator.
 SPRINT = [
@@ -37,39 +37,37 @@ SPRINT = [
 ]
 
 
-def configuration(*overrides: str) -> dict[str, Any]:
-    with hydra.initialize_config_module("conf", version_base="1.3"):
-        return resolve(hydra.compose("config", list(overrides)))
-
-
 def trained(*overrides: str) -> str:
     with contextlib.redirect_stdout(io.StringIO()):
-        return train(configuration(*overrides))
+        return train(compose(overrides))
 
 
 def _loop(task: str, preset: str, device: torch.device, *overrides: str) -> tuple[DQNModule, Callable[[], None]]:
     """An agent at its full size on made-up scenes, and one update of it."""
-    config = configuration(f"task={task}", f"preset={preset}", "budget=full", *overrides)[task]
-    settings = config["agent"] | {"steps": 1000}
+    run = compose([f"task={task}", f"preset={preset}", "budget=full", f"{task}.agent.steps=1000", *overrides])
+    settings = run.lv.agent if task == "lv" else run.cscr.agent
     world: Any
     network: Any
     if task == "lv":
-        size, tracer = config["crop"]["size"], (GridTracer if preset == "paper" else RadialTracer)(settings)
+        size, tracer = run.lv.crop.size, (GridTracer if preset == "paper" else RadialTracer)(run.lv.agent)
         across = torch.linspace(-2, 2, size, device=device)
         region = (20 * (1 - torch.hypot(across, across[:, None]))).expand(64, 2, -1, -1)
-        maps = Maps(region, -region.abs(), torch.rand(64, FEATURES, size, size, device=device))
+        maps = Maps(region, -region.abs(), torch.rand(64, AGENT_FEATURES, size, size, device=device))
         network, world = tracer.network, tracer.training_environment([Examples(region.tanh(), maps, region.sigmoid())])
     else:
-        model, windows = CscrModel(config), torch.randint(255, (1000, WINDOW, WINDOW), dtype=torch.uint8, device=device)
+        model, windows = (
+            CscrModel(run.cscr.for_model()),
+            torch.randint(255, (1000, WINDOW, WINDOW), dtype=torch.uint8, device=device),
+        )
         network = next(iter(model.agents.values()))
         world = KeyPointSearch(model.rules, windows, torch.full((1000, 2), WINDOW / 2, device=device))
     module = DQNModule(network.to(device, memory_format=torch.channels_last), world, settings, 0, lambda _: {}).eval()
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
 
     def update() -> None:
-        with mixed_precision(device) if settings["mixed_precision"] else contextlib.nullcontext():
-            batch = module.replay.sample(settings["batch_size"], module.generator)
-            loss, _ = td_loss(network, module.target, world, batch, settings["discount"], True)
+        with mixed_precision(device) if settings.mixed_precision else contextlib.nullcontext():
+            batch = module.replay.sample(settings.batch_size, module.generator)
+            loss, _ = td_loss(network, module.target, world, batch, settings.discount, True)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -143,7 +141,7 @@ def runs_table(work: Path, data: Path | None) -> str:
     root = data or work / "data"
     common = [f"data='{root}'", "accelerator=cpu"]
     shutil.rmtree(store.home() / "cache", ignore_errors=True)
-    preparation = seconds_of(lambda: load_data(configuration(*common)), 1, warm_up=False)
+    preparation = seconds_of(lambda: LVTask(compose(common)), 1, warm_up=False)
     rows: list[list[Any]] = [["Prepare the data, without a cache", preparation, "", ""]]
     runs: list[str] = []
     for label, overrides in (("`train budget=quick`", []), ("`train`, tracer alone", SPRINT)):

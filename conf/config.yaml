@@ -1,4 +1,5 @@
 # Override any key from the command: `edgewalk train budget=full lv.agent.discount=0.5`.
+# edgewalk/settings/ says what each key means and allows.
 # ${by_budget:a, b, c} is a for budget=smoke, b for quick and c for full.
 defaults:
   - _self_

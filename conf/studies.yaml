@@ -1,5 +1,5 @@
-# What `edgewalk study NAME` runs. Each model is a list of overrides; `sweep` multiplies the runs.
-# The first model is the reference for paired differences. `published` is the paper's F by data layout.
+# What `edgewalk study NAME` runs; edgewalk/settings/studies.py explains the keys.
+# Each model is a list of overrides, and the first is the reference for paired differences.
 baselines:
   models: &lv_models
     tracer: []
@@ -8,6 +8,7 @@ baselines:
     attention_unet: [model=attention_unet]
     fcn8s: [model=fcn8s]
     mean_shape: [model=mean_shape]
+  without_agent: [tracer]
   published:
     acdc: {tracer: 0.9428, unet: 0.9388, unetplusplus: 0.9418, attention_unet: 0.9465, fcn8s: 0.9326}
     sunnybrook: {tracer: 0.9270, unet: 0.9295, unetplusplus: 0.9317, attention_unet: 0.9351, fcn8s: 0.9292}
@@ -16,6 +17,7 @@ cv:
   base: ["lv.phantoms=${by_budget:24,40,100}"]
   sweep: fold
   models: *lv_models
+  without_agent: [tracer]
   published:
     acdc: {tracer: 0.9173, unet: 0.9070, unetplusplus: 0.8877, attention_unet: 0.8997, fcn8s: 0.8966}
 
@@ -23,6 +25,7 @@ learning-curve:
   sweep: lv.train_patients
   sizes: [3, 5, 10, 20, 70]
   models: *lv_models
+  without_agent: [tracer]
 
 ablations:
   models:
@@ -48,6 +51,7 @@ ablations:
     paper-SP: [preset=paper, lv.agent.grid.layers=SP]
     paper-SCG: [preset=paper, lv.agent.grid.layers=SCG]
     paper-Rd: [preset=paper, "lv.agent.grid.rewards=[Rd]"]
+  without_agent: [tracer, paper-SCGP]
   published:
     acdc: {paper-SCGP: 0.9428, paper-SP: 0.8808, paper-SCG: 0.8825, paper-Rd: 0.6997}
 
@@ -58,12 +62,15 @@ cscr-cv:
     Dense-DuelDDQN: []
     Dense-Base: [cscr.agents=false]
 
-cscr-grid:  # its models are every backbone with every correction
+cscr-grid:
   base: [task=cscr, preset=paper]
   sweep: fold
-  corrections:
-    Base: [cscr.agents=false]
-    DQN: [cscr.agent.double=false, cscr.agent.dueling=false]
-    DDQN: [cscr.agent.double=true, cscr.agent.dueling=false]
-    DuelDQN: [cscr.agent.double=false, cscr.agent.dueling=true]
-    DuelDDQN: [cscr.agent.double=true, cscr.agent.dueling=true]
+  group_by: cscr.ilm.backbone
+  grid:
+    backbones: [resnet18, resnet34, resnet50, mobilenet_v1, mobilenet_v2]
+    corrections:
+      Base: [cscr.agents=false]
+      DQN: [cscr.agent.double=false, cscr.agent.dueling=false]
+      DDQN: [cscr.agent.double=true, cscr.agent.dueling=false]
+      DuelDQN: [cscr.agent.double=false, cscr.agent.dueling=true]
+      DuelDDQN: [cscr.agent.double=true, cscr.agent.dueling=true]

@@ -6,9 +6,9 @@ import albumentations as A
 import cv2
 import numpy as np
 
-from datamodules.cardiac_phantom import smooth_noise
-from imaging.bscans import BACKGROUND, BRIGHTEST_LAYER
-from imaging.windows import rotation
+from edgewalk.datamodules.simulation.cardiac_phantom import smooth_noise
+from edgewalk.imaging.oct.bscans import BACKGROUND, BRIGHTEST_LAYER
+from edgewalk.imaging.windows import rotation
 
 
 class BiasField(A.ImageOnlyTransform):

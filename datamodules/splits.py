@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from imaging.errors import InputError
-from imaging.tables import read_table
+from edgewalk.errors import InputError
+from edgewalk.tables import read_table
 
 Split = dict[str, list[str]]
 SPLIT_NAMES = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val"}

@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from imaging.errors import InputError
+from edgewalk.errors import InputError
 
 if TYPE_CHECKING:
-    from edgewalk.measurement import Examination, Measurement, measure
-    from edgewalk.segmentation import Segmentation, SliceContours, segment
+    from edgewalk.cscr.measurement import Examination, Measurement, measure
+    from edgewalk.lv.segmentation import Segmentation, SliceContours, segment
 
 __all__ = ["Examination", "InputError", "Measurement", "Segmentation", "SliceContours", "measure", "segment"]
 
@@ -16,5 +16,5 @@ def __getattr__(name: str) -> Any:
     """Torch takes a second to import, which `edgewalk --help` should not wait for."""
     if name not in __all__:
         raise AttributeError(f"module 'edgewalk' has no attribute {name!r}")
-    module = "measurement" if name in ("Examination", "Measurement", "measure") else "segmentation"
+    module = "cscr.measurement" if name in ("Examination", "Measurement", "measure") else "lv.segmentation"
     return getattr(import_module(f"edgewalk.{module}"), name)

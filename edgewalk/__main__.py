@@ -1,3 +1,4 @@
-from edgewalk.cli import main
+from edgewalk.cli.main import main
 
-main()
+if __name__ == "__main__":
+    main()

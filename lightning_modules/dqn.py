@@ -10,12 +10,12 @@ import torch
 from lightning import LightningModule
 from torch import Tensor, nn
 
-from lightning_modules.optimisers import build_optimiser
-from lightning_modules.tracking import Config
-from rl.environment import Environment
-from rl.q_learning import td_loss
-from rl.replay import Batch, Replay
-from rl.rollout import act
+from edgewalk.lightning_modules.optimisers import build_optimiser
+from edgewalk.rl.environment import Environment
+from edgewalk.rl.q_learning import td_loss
+from edgewalk.rl.replay import Batch, Replay
+from edgewalk.rl.rollout import act
+from edgewalk.settings.stages import DQNSettings
 
 LOGS_AN_EPOCH = 5
 Validation = Callable[[int], dict[str, float]]  # from the epoch's number; the first score ranks epochs, low is best
@@ -25,17 +25,19 @@ class DQNModule(LightningModule):
     """One Lightning batch is a block of environment steps, after which the curves get a point."""
 
     def __init__(
-        self, network: nn.Module, environment: Environment, settings: Config, seed: int, validate: Validation
+        self, network: nn.Module, environment: Environment, settings: DQNSettings, seed: int, validate: Validation
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
         self.online, self.target = network, copy.deepcopy(network).requires_grad_(False)
         self.environment, self.settings, self.validate = environment, settings, validate
-        self.block = math.ceil(settings["steps"] / settings["epochs"] / LOGS_AN_EPOCH)
+        assert settings.steps, "the task works out the steps where the settings give none"
+        self.total_steps = settings.steps
+        self.block = math.ceil(settings.steps / settings.epochs / LOGS_AN_EPOCH)
         self.generator = torch.Generator(environment.device).manual_seed(seed)
-        self.state = environment.training_start(settings["environments"], self.generator)
+        self.state = environment.training_start(settings.environments, self.generator)
         self.returns = self.state.new_zeros(len(self.state), len(environment.reward_terms))
-        self.replay = Replay(settings["replay"], self.state.shape[1], environment.device)
+        self.replay = Replay(settings.replay, self.state.shape[1], environment.device)
         self.steps = 0
         self.best: dict[str, Any] = {"score": math.inf}
 
@@ -43,24 +45,24 @@ class DQNModule(LightningModule):
         return range(LOGS_AN_EPOCH)
 
     def configure_optimizers(self) -> Any:
-        updates = self.block * LOGS_AN_EPOCH * self.settings["epochs"] // self.settings["update_every"]
+        updates = self.block * LOGS_AN_EPOCH * self.settings.epochs // self.settings.update_every
         optimiser, schedule = build_optimiser(self.online, self.settings, max(updates, 1))
         return [optimiser], [schedule]
 
     @property
     def epsilon(self) -> float:
-        start, end = self.settings["epsilon"]
-        return end + (start - end) * max(0.0, 1 - 2 * self.steps / self.settings["steps"])
+        start, end = self.settings.epsilon
+        return end + (start - end) * max(0.0, 1 - 2 * self.steps / self.total_steps)
 
     def training_step(self, *_: Any) -> None:
         self.eval()
-        while len(self.replay) < min(self.settings["prefill"], self.settings["replay"]):
+        while len(self.replay) < min(self.settings.prefill, self.settings.replay):
             self.advance()
         started, experience, updates = time.perf_counter(), [], []
         for _step in range(self.block):
             experience.append(self.advance())
             self.steps += 1
-            if self.steps % self.settings["update_every"] == 0:
+            if self.steps % self.settings.update_every == 0:
                 updates.append(self.update())
         rewards, returns, ends = torch.stack(experience).mean(0).cpu()
         scores = {"epsilon": self.epsilon, "step": self.steps}
@@ -89,16 +91,14 @@ class DQNModule(LightningModule):
 
     def update(self) -> Tensor:
         settings, optimiser, schedule = self.settings, self.trainer.optimizers[0], self.lr_schedulers()
-        batch = self.replay.sample(settings["batch_size"], self.generator)
-        loss, mean_q = td_loss(
-            self.online, self.target, self.environment, batch, settings["discount"], settings["double"]
-        )
+        batch = self.replay.sample(settings.batch_size, self.generator)
+        loss, mean_q = td_loss(self.online, self.target, self.environment, batch, settings.discount, settings.double)
         optimiser.zero_grad()
         self.manual_backward(loss)
         optimiser.step()
         schedule.step()  # type: ignore[union-attr, call-arg]
         torch.clear_autocast_cache()  # it holds low-precision copies of the weights from before this update
-        if self.steps // settings["update_every"] % settings["target_period"] == 0:
+        if self.steps // settings.update_every % settings.target_period == 0:
             self.target.load_state_dict(self.online.state_dict())
         return torch.stack([loss.detach(), mean_q])
 
@@ -107,7 +107,7 @@ class DQNModule(LightningModule):
             return
         scores = self.validate(self.current_epoch + 1)
         name, score = next(iter(scores.items()))
-        if self.settings["keep_best"] and score <= self.best["score"]:
+        if self.settings.keep_best and score <= self.best["score"]:
             self.best = {"score": score, "weights": copy.deepcopy(self.online.state_dict())}
         self.log(f"val/{name}", score, prog_bar=True, logger=False)
         if self.logger:

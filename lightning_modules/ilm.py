@@ -6,10 +6,10 @@ from torch.nn import functional as F
 from torchmetrics import MeanMetric
 from torchvision.ops import box_convert, box_iou
 
-from imaging.bscans import WIDTH
-from lightning_modules.supervised import SupervisedModule
-from lightning_modules.tracking import Config
-from networks.ilm import BOX_ASPECT, Detections, LesionMaps, cell_centres, decode_tips, encode_tips
+from edgewalk.imaging.oct.bscans import WIDTH
+from edgewalk.lightning_modules.supervised import SupervisedModule
+from edgewalk.networks.ilm import BOX_ASPECT, Detections, LesionMaps, cell_centres, decode_tips, encode_tips
+from edgewalk.settings.cscr import IlmSettings
 
 Batch = dict[str, Tensor]
 MATCH_IOU, NEGATIVES_PER_POSITIVE = 0.35, 7
@@ -17,7 +17,7 @@ HEAT_SIGMA, VOTE_RADIUS = 4.0, 16.0  # scan pixels
 
 
 class IlmModule(SupervisedModule):
-    def __init__(self, network: nn.Module, settings: Config) -> None:
+    def __init__(self, network: nn.Module, settings: IlmSettings) -> None:
         super().__init__(network, settings)
         self.tip_error = MeanMetric(nan_strategy="ignore")
 

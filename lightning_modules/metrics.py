@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
-from imaging.contours import distance_to_contour, rasterise
+from edgewalk.imaging.contours import distance_to_contour, rasterise
 
 CONTOUR_SCORES = ("f_measure", "precision", "recall", "apd", "apd_mm")
 

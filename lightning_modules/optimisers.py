@@ -8,8 +8,8 @@ import torch
 from torch import nn
 from torch.optim.lr_scheduler import LambdaLR
 
-from lightning_modules.tracking import Config
-from networks.blocks import gains_from_bf16
+from edgewalk.networks.blocks import gains_from_bf16
+from edgewalk.settings.stages import StageSettings
 
 WIDEST_KERNEL = 256  # in channels; on a CPU a wider one takes longer to orthogonalise than to train
 
@@ -57,15 +57,17 @@ def _orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
     return matrix
 
 
-def build_optimiser(network: nn.Module, settings: Config, updates: int) -> tuple[torch.optim.Optimizer, LambdaLR]:
-    rate, decay = settings["learning_rate"], settings["weight_decay"]
+def build_optimiser(
+    network: nn.Module, settings: StageSettings, updates: int
+) -> tuple[torch.optim.Optimizer, LambdaLR]:
+    rate, decay = settings.learning_rate, settings.weight_decay
     optimiser = (
         KernelMuon(network, rate, decay)
-        if settings["optimiser"] == "muon"
+        if settings.optimiser == "muon"
         else torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
     )
 
     def rise_and_fall(update: int) -> float:
         return min((update + 1) / (0.03 * updates + 1), 1.0, max(updates - update, 0) / (0.7 * updates))
 
-    return optimiser, LambdaLR(optimiser, rise_and_fall if settings["anneal"] else lambda _: 1.0)
+    return optimiser, LambdaLR(optimiser, rise_and_fall if settings.anneal else lambda _: 1.0)

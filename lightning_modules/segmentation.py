@@ -5,10 +5,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchmetrics.classification import BinaryF1Score
 
-from baselines.segmenters import MeanShape
-from lightning_modules.supervised import SupervisedModule
-from lightning_modules.tracking import Config
-from networks.unet import Maps
+from edgewalk.baselines.segmenters import MeanShape
+from edgewalk.lightning_modules.supervised import SupervisedModule
+from edgewalk.networks.unet import Maps
+from edgewalk.settings.lv import SegmenterSettings
 
 Batch = tuple[Tensor, Tensor, Tensor]
 
@@ -23,8 +23,9 @@ def edge_target(masks: Tensor, size: int) -> Tensor:
 
 
 class SegmentationModule(SupervisedModule):
-    def __init__(self, network: nn.Module, settings: Config) -> None:
+    def __init__(self, network: nn.Module, settings: SegmenterSettings) -> None:
         super().__init__(network, settings)
+        self.pooled_dice = settings.pooled_dice
         self.pixel_f_measure = BinaryF1Score(validate_args=False)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
@@ -39,7 +40,7 @@ class SegmentationModule(SupervisedModule):
             entropy = F.binary_cross_entropy_with_logits(logits, masks, reduction="none").mean((2, 3))
             inside = logits.sigmoid()
             # A locator's batch counts as one volume, so that its empty slices are not all-or-nothing.
-            axes = (0, 2, 3) if self.settings["pooled_dice"] else (2, 3)
+            axes = (0, 2, 3) if self.pooled_dice else (2, 3)
             dice = (2 * (inside * masks).sum(axes) + 1) / ((inside + masks).sum(axes) + 1)
             losses["region"] = ((2 * entropy + 1 - dice) * labelled).mean()
         if maps.edge is not None:

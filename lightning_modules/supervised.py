@@ -7,13 +7,13 @@ from lightning import LightningModule
 from torch import Tensor, nn
 from torch.utils.data import Dataset
 
-from datamodules.loading import SampleDataModule
-from lightning_modules.optimisers import build_optimiser
-from lightning_modules.tracking import Config
+from edgewalk.datamodules.loading import SampleDataModule
+from edgewalk.lightning_modules.optimisers import build_optimiser
+from edgewalk.settings.stages import StageSettings
 
 
 class SupervisedModule(LightningModule):
-    def __init__(self, network: nn.Module, settings: Config) -> None:
+    def __init__(self, network: nn.Module, settings: StageSettings) -> None:
         super().__init__()
         self.network, self.settings = network, settings
 
@@ -37,8 +37,8 @@ class SupervisedModule(LightningModule):
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
 
-def sample_data(train: Dataset, validation: Dataset, settings: Config, workers: int) -> SampleDataModule:
+def sample_data(train: Dataset, validation: Dataset, settings: StageSettings, workers: int) -> SampleDataModule:
     """`steps` are spread over the epochs. Without them, an epoch is one pass over the data."""
-    batch = settings["batch_size"]
-    steps = settings["steps"] / settings["epochs"] if settings["steps"] else len(train) / batch  # type: ignore[arg-type]
+    batch = settings.batch_size
+    steps = settings.steps / settings.epochs if settings.steps else len(train) / batch  # type: ignore[arg-type]
     return SampleDataModule(train, validation, batch, math.ceil(steps), workers)

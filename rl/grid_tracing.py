@@ -1,17 +1,16 @@
 """The tracing paper's world: eight moves on the pixel grid, until the agent is back near its first point."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from imaging.stacks import PAPER_CROP_SIZE
-from networks.blocks import resize
-from rl.environment import Environment, Transition
-from rl.tracing_rewards import DROPPED_POINTS, PolygonOverlap, clustering_penalty, edge_reward, iou_reward
+from edgewalk.imaging.mri.stacks import PAPER_CROP_SIZE
+from edgewalk.networks.blocks import resize
+from edgewalk.rl.environment import Environment, Transition
+from edgewalk.rl.tracing_rewards import DROPPED_POINTS, PolygonOverlap, clustering_penalty, edge_reward, iou_reward
+from edgewalk.settings.lv import GridRules
 
 TRAIL_POINTS = 50
 SCENE, STEPS, FIRST = 0, 1, slice(2, 4)
@@ -19,21 +18,6 @@ TERMS = slice(4, 4 + 2 * (DROPPED_POINTS + 1))  # running sums for the IoU, at e
 TRAIL = slice(TERMS.stop, TERMS.stop + 2 * TRAIL_POINTS)
 NEIGHBOURS = [(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)]
 WINDOW = 51
-
-
-@dataclass(frozen=True)
-class GridRules:
-    """Positions and distances are always in pixels of the 368 crop, whatever size the images have."""
-
-    layers: str  # beside grey: Sobel, edge map Close up, Global edge map, Past points
-    rewards: list[str]
-    patch: int  # samples across the 51-pixel window
-    stride: int
-    homing_stride: int
-    homing_after: int
-    homing_radius: float
-    closing_radius: float
-    max_steps: int
 
 
 class GridTracing(Environment):

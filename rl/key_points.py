@@ -1,35 +1,17 @@
 """The key-point agents' world (SARLM): step from a first guess towards a lesion's tip."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from rl.environment import Environment, Transition
+from edgewalk.rl.environment import Environment, Transition
+from edgewalk.settings.cscr import KeyPointRules
 
 WINDOW = 145  # a scene: the agent's box, the patch round it, and room for the start offsets
 BOX = 80
 SCENE, STEPS, START, TRAIL = 0, 1, slice(2, 4), slice(4, 12)
 PAPER_OFFSETS = (4, 6, 8, 10, 12, 14)
 VALIDATION_OFFSETS = (-14, -4, 4, 14)
-
-
-@dataclass(frozen=True)
-class KeyPointRules:
-    patch: int
-    strides: list[list[int]]  # (across, down) sizes of steps
-    can_stop: bool  # a stop action; a step back to the last place also stops
-    view: str  # "history": patches at the last four places. "context": near and wide patches, and the way walked
-    start_spread: list[float] | None  # typical (x, y) error of a first guess; None uses the paper's offsets
-    step_cost: float
-    training_steps: int
-    test_steps: int
-
-    @property
-    def moves(self) -> list[tuple[int, int]]:
-        steps = [move for x, y in self.strides for move in ((0, -y), (0, y), (-x, 0), (x, 0))]
-        return steps + [(0, 0)] * self.can_stop
 
 
 def settled(values: Tensor) -> Tensor:

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rl.environment import Environment
-from rl.replay import Batch
+from edgewalk.rl.environment import Environment
+from edgewalk.rl.replay import Batch
 
 
 def epsilon_greedy(values: Tensor, epsilon: float, generator: torch.Generator | None = None) -> Tensor:

@@ -4,31 +4,19 @@ The angle only grows and the radius stays positive, so every lap is a closed, si
 """
 
 import math
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from rl.environment import Environment, Transition
+from edgewalk.rl.environment import Environment, Transition
+from edgewalk.settings.lv import RadialRules
 
 SCENE, RAY, RADIUS, LAST_MOVE, STEPS = range(5)
 RADII = 64  # samples along a ray, from the centre to half the crop's side
 LOOK_RAYS = (0, 1, 3)  # relative to the agent; it lands on the second
 LOOK_RADII = (-10.0, -6.0, -3.5, -2.0, -1.0, 0.0, 1.0, 2.0, 3.5, 6.0, 10.0)
 SMALLEST_GAP = 0.25  # from the centre, or from the contour inside
-
-
-@dataclass(frozen=True)
-class RadialRules:
-    """Radii and moves count samples along a ray."""
-
-    rays: int
-    lead_in: int  # steps before the lap that counts, in which a poor first point is left behind
-    moves: list[float]
-    features: bool
-    sub_pixel: bool
-    bend_penalty: float
 
 
 def observation_size(channels: int) -> int:

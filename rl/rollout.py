@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from rl.environment import Environment, Transition
-from rl.q_learning import epsilon_greedy
+from edgewalk.rl.environment import Environment, Transition
+from edgewalk.rl.q_learning import epsilon_greedy
 
 StopRule = Callable[[Tensor], Tensor]  # (episodes, steps) best Q values so far -> which episodes stop
 

@@ -1,21 +1,16 @@
-import json
 import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
-import hydra
 import pytest
 from hypothesis import settings
 
-from datamodules.simulated_files import phantom_cine
-from edgewalk.cli import main
-from edgewalk.configuration import resolve
+from edgewalk.cli.main import main
+from edgewalk.datamodules.simulation.files import phantom_cine
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
-ROOT = Path(__file__).parents[1]
-EDGEWALK = [sys.executable, "-m", "edgewalk"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -57,12 +52,3 @@ def real():
     if not os.environ.get("EDGEWALK_DATA"):
         pytest.skip("EDGEWALK_DATA names no folder")
     return Path(os.environ["EDGEWALK_DATA"])
-
-
-def configure(*overrides):
-    with hydra.initialize_config_module("conf", version_base="1.3"):
-        return resolve(hydra.compose("config", ["budget=smoke", "accelerator=cpu", *overrides]))
-
-
-def result_of(folder):
-    return json.loads((folder / "result.json").read_text())

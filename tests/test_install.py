@@ -6,7 +6,7 @@ import sys
 import sysconfig
 
 import pytest
-from conftest import ROOT, result_of
+from support import ROOT, result_of
 
 pytestmark = pytest.mark.slow
 
@@ -37,7 +37,9 @@ def test_an_installed_copy_works(source, tmp_path):
     (site,) = tmp_path.glob("env/lib/*/site-packages")
     run(tmp_path / "env/bin/pip", "install", "--no-deps", package, cwd=tmp_path)
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    assert str(site) in run(tmp_path / "env/bin/python", "-c", "import conf; print(conf.__file__)", cwd=tmp_path)
+    assert str(site) in run(
+        tmp_path / "env/bin/python", "-c", "import edgewalk.rl; print(edgewalk.rl.__file__)", cwd=tmp_path
+    )
 
     command = tmp_path / "env/bin/edgewalk"
     run(command, "demo", cwd=tmp_path)

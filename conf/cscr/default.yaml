@@ -7,7 +7,7 @@ simulated_scans:
   test: ${by_budget:4, 60, 150}
 
 ilm:
-  backbone: null      # null is the dense ILM; the paper's five are in networks/backbones.py
+  backbone: null      # null is the dense ILM; the paper's five are the keys of gbcm_settings
   widths: [32, 48, 64, 96, 128]
   crop: [448, 256]
   channels: 64        # of the anchor ILM's pyramid

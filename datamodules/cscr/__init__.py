@@ -1,0 +1,1 @@
+"""Labelled B-scans: readers, folds and training samples."""

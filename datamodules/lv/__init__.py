@@ -1,0 +1,1 @@
+"""Labelled cardiac scans: readers, splits and training samples."""

@@ -1,0 +1,1 @@
+"""Drawn hearts, retinas and lesions, with exact labels."""

@@ -1,0 +1,94 @@
+"""Commands for training and comparing models. Each imports what it needs, so that the others start fast."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from edgewalk.cli.options import Overwrite
+from edgewalk.console import tell
+from edgewalk.errors import InputError
+
+
+def train(context: typer.Context) -> None:
+    """Train a model. Takes Hydra overrides: task=cscr data=DIR preset=paper budget=full."""
+    from edgewalk.training.launch import launch
+
+    launch(context.args)
+
+
+def study(
+    context: typer.Context,
+    name: Annotated[str, Argument(help="A study of conf/studies.yaml; a wrong name lists them.")],
+    only: Annotated[str | None, Option(metavar="A,B", help="Run only these of its models.")] = None,
+) -> None:
+    """Train and compare a table's models under one parent run. Takes the overrides of `train`."""
+    from edgewalk.training.studies import run_study
+
+    run_study(name, context.args, only.split(",") if only else None)
+
+
+def evaluate(
+    run: Annotated[str, Argument(help="A run id, an exported folder, or `shipped`.")],
+    data: Annotated[Path, Option(help="A labelled data set.")],
+    split: Annotated[
+        str | None, Option(help="train, val, test or all. Default: the patients that the model has not seen.")
+    ] = None,
+    task: Annotated[str, Option(help="Which shipped weights: lv or cscr.")] = "lv",
+    label: Annotated[int | None, Option(help="The mask value of the cavity or fluid.")] = None,
+    wall_label: Annotated[int | None, Option(help="The mask value of the myocardium.")] = None,
+    degraded: Annotated[
+        bool, Option("--degraded", help="LV: also measure how well doubt flags catch bad results.")
+    ] = False,
+) -> None:
+    """Score a model on a labelled data set, as a new run."""
+    from edgewalk.training.evaluation_run import Evaluation, evaluate
+
+    evaluate(run, task, Evaluation(data=data, split=split, label=label, wall_label=wall_label, degraded=degraded))
+
+
+def compare(
+    runs: Annotated[
+        list[str], Argument(help="Run ids; a study's id stands for all its runs. The first is the reference.")
+    ],
+    out: Annotated[Path | None, Option("--out", "-o", help="A folder for the table and plots.")] = None,
+    csv: Annotated[bool, Option("--csv", help="Print CSV, not Markdown.")] = False,
+    split: Annotated[str, Option(help="test or val.")] = "test",
+    into: Annotated[str | None, Option(metavar="FILE#NAME", help="Put the table between a page's markers.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Set runs side by side, with paired differences and plots."""
+    from edgewalk.evaluation.comparison import layout
+    from edgewalk.evaluation.comparison.query import query_runs
+    from edgewalk.evaluation.doc_tables import replace_table
+
+    if out and (out / layout.MARKDOWN_TABLE).exists() and not overwrite:
+        raise InputError(f"{out}: already holds a comparison; pass --overwrite to replace it")
+    comparison = query_runs(runs, split)
+    if out:
+        layout.save(comparison, out)
+    table = layout.as_csv(comparison) if csv else layout.as_markdown(comparison)
+    print(table, end="")
+    if into:
+        replace_table(into, table)
+
+
+def export(
+    run: Annotated[str, Argument(help="A run id.")],
+    out: Annotated[Path | None, Option("--out", "-o", help="The folder to write. Default: model-RUN.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Copy a run's model to a folder that works without MLflow."""
+    from edgewalk.models.loading import export
+
+    out = out or Path(f"model-{Path(run).name[:8]}")
+    export(run, out, overwrite)
+    tell(str(out))
+
+
+def ui(port: int = 5000) -> None:
+    """Serve MLflow over the tracking store, to this computer only."""
+    from edgewalk.tracking.server import serve
+
+    serve(port)

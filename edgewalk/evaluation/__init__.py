@@ -1,0 +1,1 @@
+"""Scores, their names, and comparisons between runs."""

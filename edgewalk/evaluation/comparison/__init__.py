@@ -1,0 +1,1 @@
+"""`edgewalk compare`: query the runs, work out statistics, and lay them out as tables and plots."""

@@ -1,0 +1,78 @@
+"""Every score that a run logs: its key, its label and where it is shown. Keys are part of the stored format."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Score:
+    key: str  # below `val/` or `test/`
+    label: str
+    digits: int
+    in_summary: bool = True  # printed when a run ends
+    in_comparison: bool = True  # a column of `edgewalk compare`
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Another way of answering that is scored on the same cases, below a prefix of its own."""
+
+    key: str
+    label: str
+
+
+F_MEASURE = Score("f_measure", "F", 4)
+EF_ERROR = Score("ef_error", "EF error", 2)
+AED = Score("aed", "AED px", 2)
+PARAMETERS = Score("million_parameters", "M parameters", 2)
+TRAINING_TIME = Score("minutes", "Training min", 1)
+
+# Means over slices, in the paper's crop.
+CROP_SCORES = (
+    F_MEASURE,
+    Score("precision", "Precision", 3, in_summary=False),
+    Score("recall", "Recall", 3, in_summary=False),
+    Score("apd", "APD px", 2),
+    Score("apd_mm", "APD mm", 2, in_comparison=False),
+    Score("closed", "Closed", 3),
+    Score("good_contours", "Good", 3),
+)
+WHOLE_IMAGE_SCORES = (
+    Score("dice", "3D Dice", 4),
+    Score("dice_ed", "Dice ED", 4),
+    Score("dice_es", "Dice ES", 4),
+    Score("myocardium_dice", "Wall Dice", 3),
+    EF_ERROR,
+    Score("hausdorff_mm", "HD mm", 1),
+    Score("volume_error_ml", "Volume error ml", 1, in_summary=False, in_comparison=False),
+)
+KEY_POINT_SCORES = (
+    AED,
+    Score("aed_median", "Median", 2),
+    Score("aed_left", "AED left", 2, in_summary=False, in_comparison=False),
+    Score("aed_right", "AED right", 2, in_summary=False, in_comparison=False),
+    Score("aed_by_patient", "AED by patient", 2, in_summary=False, in_comparison=False),
+    Score("within_10px", "Within 10 px", 3),
+    Score("unanswered", "Unanswered", 3),
+    Score("correction_rate", "Corrected", 3),
+    Score("diameter_error", "Diameter error", 1),
+    Score("false_alarms_normal", "False alarms, normal", 3),
+    Score("false_alarms_without_fluid", "False alarms, other", 2),
+    Score("errors_flagged", "Errors flagged", 2, in_summary=False),
+    Score("scans_flagged", "Scans flagged", 2, in_summary=False),
+    Score("lesion_scans_flagged", "Lesion scans flagged", 2, in_summary=False, in_comparison=False),
+    Score("simulated/aed", "Simulated AED", 2, in_summary=False),
+    Score("ms_per_scan", "ms a scan", 0, in_summary=False),
+)
+
+SCORES = {"lv": CROP_SCORES + WHOLE_IMAGE_SCORES, "cscr": KEY_POINT_SCORES}
+MAIN_SCORE = {"lv": F_MEASURE, "cscr": AED}
+COSTS = (PARAMETERS, TRAINING_TIME)
+
+WITHOUT_AGENT = Variant("without_agent", "without agent")
+MEAN_SHAPE = Variant("mean_shape", "mean shape")
+SIMULATED = Variant("simulated", "simulated")
+
+
+def simulated_lesions_tag(part: str) -> str:
+    """Name the tag of a run whose `val` or `test` scans have no real lesion, so that simulated ones stand in."""
+    return f"{part}_lesions"

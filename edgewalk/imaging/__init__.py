@@ -1,0 +1,1 @@
+"""Geometry, and readers for scans. Imports no torch."""

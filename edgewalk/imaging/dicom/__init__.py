@@ -1,0 +1,1 @@
+"""DICOM files as frames, and frames as stacks of slices."""

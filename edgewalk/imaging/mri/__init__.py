@@ -1,0 +1,1 @@
+"""Cardiac MRI: NIfTI and DICOM in, stacks for the networks, masks out."""

@@ -1,0 +1,1 @@
+"""Retinal OCT: pictures and device exports in, prepared B-scans out."""

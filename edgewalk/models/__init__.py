@@ -1,0 +1,1 @@
+"""Model files, and finding the model that the user means."""

@@ -1,0 +1,1 @@
+"""What the results of both jobs share: folders, doubt flags, pages and charts."""

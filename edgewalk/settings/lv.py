@@ -1,0 +1,220 @@
+"""Settings of the LV task: `conf/lv/`, and the part of it that a trained model keeps."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+
+from edgewalk.errors import InputError
+from edgewalk.settings.base import (
+    Count,
+    CountOrZero,
+    NotNegative,
+    Number,
+    Positive,
+    Settings,
+    Share,
+    Switch,
+    Widths,
+    distinct,
+    must_be,
+)
+from edgewalk.settings.stages import DQNSettings, StageSettings
+
+TRACER = "tracer"  # the `model` that is First-P-Net with its agent; all others are baselines
+Architecture = Literal["compact", "first_p_net", "unet", "unetplusplus", "attention_unet", "fcn8s", "mean_shape"]
+RewardTerm = Literal["Rd", "Re", "Rp"]
+AGENT_FEATURES = 8  # channels of the compact First-P-Net that the radial agent sees
+
+# The fewest and most widths that an architecture can use, where it cannot use any number.
+WIDTH_COUNTS = {"first_p_net": (1, 1), "unet": (1, 5), "unetplusplus": (2, 5), "fcn8s": (3, 8), "mean_shape": (0, 0)}
+ANY_WIDTH_COUNT = (1, 8)
+# The radial agent reads region maps and features; the paper's needs only an edge map.
+ARCHITECTURES_BY_WALK = {"radial": ("compact",), "grid": ("compact", "first_p_net")}
+
+ImageSide = Annotated[int, Field(strict=True, ge=16), must_be("a whole number of at least 16")]
+
+
+class CropSettings(Settings):
+    size: ImageSide
+    """Pixels a side."""
+    located: Switch
+    """Also learn crops as inexact as the locator's, not only the paper's exact ones."""
+
+
+class SegmenterSettings(StageSettings):
+    """What the locator and the networks that read crops share."""
+
+    views: Annotated[int, Field(strict=True, ge=1, le=4), must_be("1, 2, 3 or 4")]
+    """Flipped copies of each image, whose answers are averaged."""
+    augment: Switch
+    pooled_dice: Switch
+    """Take the Dice loss over a whole batch, so that empty slices are not all-or-nothing."""
+
+
+class LocatorSettings(SegmenterSettings):
+    widths: Widths
+    """Channels at each level of its U-Net."""
+    pixel_mm: Positive
+    """The resolution at which it reads slices."""
+    patch: ImageSide
+    """Pixels a side of its window round the heart."""
+
+
+class NetworkSettings(SegmenterSettings):
+    """First-P-Net, or a baseline in its place."""
+
+    architecture: Architecture
+    widths: Annotated[tuple[Count, ...], must_be("a list of channel counts, such as [16,32,64]")]
+    """Channels at each level."""
+    step_share: Positive | None = None
+    """Of a baseline: the share of First-P-Net's steps that it was given."""
+
+    @model_validator(mode="after")
+    def _widths_suit_the_architecture(self) -> Self:
+        fewest, most = WIDTH_COUNTS.get(self.architecture, ANY_WIDTH_COUNT)
+        if not fewest <= len(self.widths) <= most:
+            count = str(most) if fewest == most else f"{fewest} to {most}"
+            raise ValueError(f"widths has {len(self.widths)} entries, and {self.architecture} takes {count}")
+        return self
+
+
+class BaselineSettings(Settings):
+    """Where a baseline differs from `lv.network`: its steps, its widths and any other key."""
+
+    model_config = ConfigDict(extra="allow")  # checked as `NetworkSettings`, once merged
+
+    step_share: Positive
+    """Its steps as a share of First-P-Net's, so that it trains for as long as First-P-Net and the agent together."""
+
+
+class RadialRules(Settings):
+    """The default agent's world. Radii and moves count samples along a ray."""
+
+    rays: Annotated[int, Field(strict=True, ge=4), must_be("a whole number of at least 4")]
+    """Steps in a lap."""
+    lead_in: CountOrZero
+    """Steps before the lap that counts, in which a poor first point is left behind."""
+    moves: Annotated[tuple[Number, ...], Field(min_length=1), must_be("a list of numbers, such as [-1.6,0,1.6]")]
+    """The actions: how far out each one moves."""
+    features: Switch
+    """Show the agent First-P-Net's features beside its maps."""
+    sub_pixel: Switch
+    """False rounds the contour to whole pixels."""
+    bend_penalty: NotNegative
+    """The charge for each sample by which a move differs from the last."""
+
+
+class GridRules(Settings):
+    """The paper's world. Distances are always in pixels of the 368 crop, whatever size the images have."""
+
+    layers: Annotated[
+        str, Field(pattern="^[SCGP]*$"), AfterValidator(distinct), must_be("some of the letters SCGP, each once")
+    ]
+    """Beside grey: Sobel, the edge map Close up, the Global edge map, Past points."""
+    rewards: Annotated[
+        tuple[RewardTerm, ...],
+        Field(min_length=1),
+        AfterValidator(distinct),
+        must_be(f"a list of some of {', '.join(get_args(RewardTerm))}, each once"),
+    ]
+    """Rd pays for a gain in IoU and Re for nearness to the edge; Rp charges for huddling."""
+    # Under 17, Next-P-Net's last stride meets a 1x1 map, where bfloat16 gradients on a CPU are wrong.
+    patch: Annotated[int, Field(strict=True, ge=17), must_be("a whole number of at least 17")]
+    """Samples across the 51-pixel window."""
+    stride: Count
+    """The length of a step along each axis."""
+    homing_stride: Count
+    """The same, within `homing_radius` of the first point."""
+    homing_after: CountOrZero
+    """Steps before the agent may shorten its stride or close the contour."""
+    homing_radius: NotNegative
+    closing_radius: NotNegative
+    """Within this of the first point, the contour is closed."""
+    max_steps: Count
+
+
+class TracerSettings(DQNSettings):
+    """Next-P-Net. Without `steps`, an epoch is one episode for each training slice."""
+
+    walk: Literal["radial", "grid"]
+    """Which of the two sets of rules applies."""
+    radial: RadialRules
+    grid: GridRules
+    test_epsilon: Share
+    """The share of random actions after training."""
+    scenes: Count | None
+    """Augmented crops to learn in. None takes each training slice once."""
+    validation_slices: Count | None
+    """The most that are traced after each epoch."""
+
+
+class LVModelSettings(Settings):
+    """What `model.json` holds."""
+
+    neighbours: Switch
+    crop: CropSettings
+    locator: LocatorSettings
+    network: NetworkSettings
+    agent: TracerSettings | None
+    """None for a baseline."""
+    walls: Switch
+    """Whether the model also traces the epicardium."""
+
+    @model_validator(mode="after")
+    def _network_gives_what_the_agent_reads(self) -> Self:
+        if self.agent is None:
+            return self
+        walk, architecture = self.agent.walk, self.network.architecture
+        if architecture not in ARCHITECTURES_BY_WALK[walk]:
+            allowed = " or ".join(ARCHITECTURES_BY_WALK[walk])
+            raise ValueError(f"network.architecture={architecture} must be {allowed} for agent.walk={walk}")
+        if walk == "radial" and self.agent.radial.features and self.network.widths[0] < AGENT_FEATURES:
+            raise ValueError(f"network.widths must start with at least {AGENT_FEATURES}, which the agent reads")
+        return self
+
+
+class LVSettings(Settings):
+    phantoms: Count
+    """Simulated patients, where no data is named."""
+    train_patients: Count | None
+    """Use only this many of the training patients."""
+    folds: Annotated[int, Field(strict=True, ge=2), must_be("a whole number of at least 2")]
+    """Of the small-data study, which a run joins by naming its `fold`."""
+    fold_patients: Count
+    neighbours: Switch
+    """Show the networks the slices above and below."""
+    crop: CropSettings
+    locator: LocatorSettings
+    network: NetworkSettings
+    agent: TracerSettings
+    baselines: dict[Architecture, BaselineSettings]
+
+    @model_validator(mode="after")
+    def _baselines_are_networks(self) -> Self:
+        for name in self.baselines:
+            try:
+                self._baseline_network(name)
+            except InputError as error:
+                raise ValueError(f"baselines.{name}.{error}") from None
+        return self
+
+    def _baseline_network(self, name: Architecture) -> NetworkSettings:
+        baseline = self.baselines[name]
+        network = self.network.replace(**baseline.plain() | {"architecture": name})
+        if network.steps is None:
+            return network
+        return network.replace(steps=max(network.epochs, round(network.steps * baseline.step_share)))
+
+    def for_model(self, model: str, has_walls: bool) -> LVModelSettings:
+        """Pick the settings of the tracer or of a baseline, for data with or without wall labels."""
+        values = self.model_dump(mode="json", include={"neighbours", "crop", "locator", "network", "agent"})
+        if model == TRACER:
+            values["walls"] = has_walls and self.agent.walk != "grid"  # the paper's agent traces the cavity alone
+        elif model in self.baselines:
+            values |= {"network": self._baseline_network(model), "agent": None, "walls": has_walls}
+        else:
+            raise InputError(f"model={model} must be one of {TRACER}, {', '.join(self.baselines)}")
+        try:
+            return LVModelSettings.parse(values)
+        except InputError as error:
+            raise InputError(f"lv.{error}") from None

@@ -1,0 +1,105 @@
+"""`edgewalk evaluate`: any model on any labelled set, as a run of its own."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgewalk.console import tell
+from edgewalk.cscr.model import CscrModel
+from edgewalk.datamodules.cscr.data import load_oct_data
+from edgewalk.datamodules.lv.data import load_lv_data
+from edgewalk.errors import InputError
+from edgewalk.evaluation.registry import MAIN_SCORE
+from edgewalk.evaluation.scoring import log_cscr_scores, log_doubt_check, log_lv_scores
+from edgewalk.evaluation.summary import print_summary
+from edgewalk.lv.model import LVModel
+from edgewalk.models.loading import model_folder
+from edgewalk.models.model import Model, read_description
+from edgewalk.tracking import store
+from edgewalk.tracking.runs import RunRequest, TrackedRun, tracked_run
+from edgewalk.training.task import AnyCase, note_pseudonyms
+
+SIMULATED_LESIONS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """The command's options."""
+
+    data: Path
+    split: str | None  # None takes the patients that the model has not seen
+    label: int | None
+    wall_label: int | None
+    degraded: bool
+
+
+def evaluate(model: str, task: str, options: Evaluation) -> str:
+    """Score a run's model, an exported folder or `task`'s shipped weights. Returns the new run's id."""
+    if task not in MAIN_SCORE:
+        raise InputError(f"--task {task} must be {' or '.join(MAIN_SCORE)}")
+    with model_folder(model, task) as folder:
+        if read_description(folder).task == LVModel.task:
+            run = _evaluate_lv(LVModel.load(folder), options)
+        else:
+            run = _evaluate_cscr(CscrModel.load(folder), options)
+    print_summary(run.id)
+    return run.id
+
+
+def _evaluate_lv(model: LVModel, options: Evaluation) -> TrackedRun:
+    if options.split not in (None, "train", "val", "test", "all"):
+        raise InputError(f"--split {options.split} must be train, val, test or all")
+    data = load_lv_data(options.data, store.home() / "cache", options.label, options.wall_label, phantoms=0)
+    has_split_table = any(path.name.lower() == "splits.csv" for path in options.data.iterdir())
+    exams = _unseen(data.part(options.split or ("test" if has_split_table else "all")), model, options)
+    note_pseudonyms(data.key, exams)
+    with _evaluation_run(model, options, data.layout, data.key) as run:
+        log_lv_scores(run, model, exams, "test")
+        if options.degraded:
+            log_doubt_check(run, model, exams)
+    return run
+
+
+def _evaluate_cscr(model: CscrModel, options: Evaluation) -> TrackedRun:
+    if options.split not in (None, "all"):
+        raise InputError(f"--split {options.split} must be all for OCT data")
+    data = load_oct_data(options.data, store.home() / "cache", options.label, model.settings.denoise, drawn=0)
+    scans = _unseen(data.scans, model, options)
+    note_pseudonyms(data.key, scans)
+    with _evaluation_run(model, options, data.layout, data.key) as run:
+        log_cscr_scores(run, model, scans, "test", SIMULATED_LESIONS)
+    return run
+
+
+def _evaluation_run(
+    model: Model, options: Evaluation, layout: str, data_key: str
+) -> AbstractContextManager[TrackedRun]:
+    name = str(model.provenance.name).removeprefix(f"{model.task}-")
+    request = RunRequest(
+        name=f"{name}-on-{layout}",
+        experiment=f"edgewalk-{model.task}",
+        params={"weights": model.weights_sha256, "split": options.split, "degraded": options.degraded},
+        data_key=data_key,
+        tags={
+            "task": model.task,
+            "model": name,
+            "dataset": layout,
+            "simulated_data": "false",
+            "evaluates": model.provenance.run_id,
+        },
+        headline=MAIN_SCORE[model.task].key,
+    )
+    return tracked_run(request)
+
+
+def _unseen(cases: Sequence[AnyCase], model: Model, options: Evaluation) -> list[AnyCase]:
+    """Leave out the patients that the model trained or validated on, unless a split was asked for."""
+    seen = {case.pseudonym for case in cases} & set(model.provenance.seen)
+    if seen:
+        fate = "scored too" if options.split else "left out"
+        tell(f"{len(seen)} patients were in this model's training or validation data; they are {fate}.")
+    kept = [case for case in cases if options.split or case.pseudonym not in seen]
+    if not kept:
+        raise InputError("the model has seen every patient here; --split all scores them anyway")
+    return kept

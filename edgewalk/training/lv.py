@@ -1,0 +1,144 @@
+"""The LV task: a locator, First-P-Net or a baseline, then the agent."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from lightning import LightningDataModule, LightningModule
+from torch import nn
+from torch.utils.data import DataLoader
+
+from edgewalk.datamodules.lv.data import load_lv_data
+from edgewalk.datamodules.lv.exams import Exam
+from edgewalk.datamodules.lv.samples import CropSamples, LocatorSamples
+from edgewalk.datamodules.splits import first_patients, small_data_split
+from edgewalk.evaluation.lv_pictures import states_picture, traces_picture
+from edgewalk.evaluation.lv_scores import PaperCrops, crop_summary
+from edgewalk.evaluation.scoring import log_lv_scores
+from edgewalk.lightning_modules.dqn import DQNModule
+from edgewalk.lightning_modules.segmentation import SegmentationModule
+from edgewalk.lightning_modules.supervised import sample_data
+from edgewalk.lv.model import LVModel
+from edgewalk.lv.tracers import Examples
+from edgewalk.settings.lv import SegmenterSettings
+from edgewalk.settings.run import RunSettings
+from edgewalk.tracking import store
+from edgewalk.tracking.runs import TrackedRun
+from edgewalk.training.stages import Stage, StageTrainer
+from edgewalk.training.task import UNKNOWN_TERMS, Task, note_pseudonyms
+
+ACDC_TERMS = "Trained on ACDC (Bernard et al., IEEE TMI 37(11), 2018): CC BY-NC-SA 4.0, non-commercial research only."
+PAPER_EPISODE_STEPS = 150  # typical of its tracer; turns epochs into steps
+SPLIT_SEED = 0  # not the run's, so that all seeds see the same patients
+EXAMPLES_A_BATCH = 64
+
+
+class LVTask(Task[LVModel, Exam]):
+    def __init__(self, settings: RunSettings) -> None:
+        lv = settings.lv
+        cache = store.home() / "cache"
+        data = load_lv_data(settings.data_folder, cache, settings.label, settings.wall_label, lv.phantoms)
+        if settings.fold:
+            data.split = small_data_split(data.split, settings.fold, lv.folds, lv.fold_patients, SPLIT_SEED)
+        if lv.train_patients:
+            data.split["train"] = first_patients(data.split["train"], lv.train_patients, SPLIT_SEED)
+        note_pseudonyms(data.key, data.exams)
+
+        self.settings = settings
+        self.layout = data.layout
+        self.data_key = data.key
+        self.parts = {part: data.part(part) for part in ("train", "val", "test")}
+        self.patient_counts = {part: len(data.split[part]) for part in self.parts}
+        self.model_settings = lv.for_model(settings.model, all(exam.has_walls for exam in self.parts["train"]))
+        # Two seeds a run: the agent's scenes must not be the crops that First-P-Net learned from.
+        self.sample_seed = 2 * settings.seed
+        self.scene_seed = self.sample_seed + 1
+
+    @property
+    def model_name(self) -> str:
+        return self.settings.model
+
+    @property
+    def run_name_suffix(self) -> str:
+        patients = self.settings.lv.train_patients
+        return f"-n{patients}" if patients else ""
+
+    @property
+    def data_terms(self) -> str:
+        return ACDC_TERMS if self.layout == "acdc" else UNKNOWN_TERMS
+
+    def describe_split(self) -> str:
+        return ", ".join(f"{count} {part}" for part, count in self.patient_counts.items()) + " patients"
+
+    def describe_training_data(self) -> str:
+        return f"{self.patient_counts['train']} patients, {self.layout} layout"
+
+    def folds(self) -> list[int]:
+        return list(range(1, self.settings.lv.folds + 1))
+
+    def build_model(self) -> LVModel:
+        return LVModel(self.model_settings)
+
+    def log_scores(self, model: LVModel, run: TrackedRun, part: str) -> None:
+        log_lv_scores(run, model, self.parts[part], part, training_exams=self.parts["train"])
+
+    def fit(self, model: LVModel, trainer: StageTrainer) -> None:
+        settings = model.settings
+        locator = self._supervised_stage("locator", model.locator, settings.locator, LocatorSamples, crop=None)
+        network = self._supervised_stage("network", model.network, settings.network, CropSamples, settings.crop.plain())
+        # In a parallel study the tracer's job trains the shared locator, while the baselines train their own networks.
+        if model.tracer and settings.agent:
+            trainer.fit(locator)
+            network_key = trainer.fit(network)
+            prepare = partial(self._prepare_agent, model, trainer)
+            trainer.fit(Stage("agent", model.tracer.network, settings.agent, network_key, prepare))
+        else:
+            trainer.fit(network)
+            trainer.fit(locator)
+
+    def _supervised_stage(
+        self,
+        name: str,
+        network: nn.Module,
+        settings: SegmenterSettings,
+        samples: type[LocatorSamples] | type[CropSamples],
+        crop: object,
+    ) -> Stage:
+        def prepare() -> tuple[LightningModule, LightningDataModule]:
+            train = samples(self.parts["train"], self.model_settings, augment=settings.augment, seed=self.sample_seed)
+            validation = samples(self.parts["val"], self.model_settings, augment=False, seed=self.sample_seed)
+            data = sample_data(train, validation, settings, self.settings.workers)
+            return SegmentationModule(network, settings), data
+
+        return Stage(name, network, settings, (crop, self.model_settings.neighbours), prepare)
+
+    def _prepare_agent(self, model: LVModel, trainer: StageTrainer) -> tuple[LightningModule, None]:
+        tracer = model.tracer
+        settings = model.settings.agent
+        assert tracer and settings
+        # Fresh augmentations, on which First-P-Net errs more, as it will on new patients.
+        augment = model.settings.network.augment
+        samples = CropSamples(self.parts["train"], model.settings, augment=augment, seed=self.scene_seed)
+        loader = DataLoader(
+            samples, EXAMPLES_A_BATCH, sampler=range(settings.scenes or len(samples)), num_workers=self.settings.workers
+        )
+
+        def examples() -> Iterator[Examples]:
+            for crops, masks, _ in loader:
+                crops = crops.to(trainer.device).permute(0, 3, 1, 2)
+                masks = masks.to(trainer.device).permute(0, 3, 1, 2)
+                yield Examples(crops, model.maps(crops), masks)
+
+        env = tracer.training_environment(examples())
+        validation_crops = PaperCrops(self.parts["val"], model, settings.validation_slices)
+
+        def validate(epoch: int) -> dict[str, float]:
+            traces = validation_crops.trace()
+            table = validation_crops.score(traces)
+            trainer.run.log_picture(traces_picture(validation_crops, traces, table), f"traces/epoch_{epoch:02}")
+            if epoch == settings.epochs:
+                trainer.run.log_picture(states_picture(tracer.network, env), "states_by_q")
+            return {"one_minus_f": 1 - table.f_measure.mean()} | crop_summary(table)
+
+        episodes = settings.epochs * len(samples)
+        steps = settings.steps or max(1, episodes * PAPER_EPISODE_STEPS // settings.environments)
+        return DQNModule(tracer.network, env, settings.replace(steps=steps), self.settings.seed, validate), None

@@ -1,0 +1,117 @@
+"""One training, of either task: data, model, stages, stored weights, scores."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+
+from edgewalk.console import tell
+from edgewalk.errors import InputError
+from edgewalk.evaluation.registry import MAIN_SCORE
+from edgewalk.evaluation.summary import print_summary
+from edgewalk.models.loading import model_folder
+from edgewalk.models.model import Model, Provenance
+from edgewalk.settings.run import RunSettings
+from edgewalk.tracking.runs import RunRequest, TrackedRun, tracked_run
+from edgewalk.training.cscr import CscrTask
+from edgewalk.training.lv import LVTask
+from edgewalk.training.stages import StageTrainer, training_device
+from edgewalk.training.task import AnyModel, Task
+
+TASKS: dict[str, type[Task]] = {"lv": LVTask, "cscr": CscrTask}
+
+
+def train(settings: RunSettings) -> str:
+    """Train and score a model, or continue the unfinished run with these settings. Returns the run's id."""
+    device = training_device(settings.accelerator)
+    task = TASKS[settings.task](settings)
+    torch.manual_seed(settings.seed)
+    model = task.build_model()
+    inherited = _load_first_weights(model, settings.init) if settings.init else None
+    request = _request(task, device)
+    with tracked_run(request, skip_finished=bool(settings.skip_finished)) as run:
+        if run.finished:
+            tell(f"Skipped {settings.variant or 'a run'}: it finished as run {run.id}.")
+            return run.id
+        tell(f"{request.name}: {task.describe_split()}")
+        training_key = task.data_key + "".join(case.pseudonym for case in task.parts["train"])
+        task.fit(model.to(device), StageTrainer(task.settings, run, training_key, device))
+        stored = _store(model, run, _provenance(task, request.name, run.id, inherited), device)
+        for part in ("val", "test"):
+            if task.parts[part]:
+                task.log_scores(stored, run, part)
+    if not settings.parent:  # a study prints one table for all its runs
+        print_summary(run.id)
+    return run.id
+
+
+def data_tags(task: Task) -> dict[str, object]:
+    """Give the tags that a study shares with its runs."""
+    settings = task.settings
+    return {
+        "task": settings.task,
+        "budget": settings.budget,
+        "dataset": task.layout,
+        "simulated_data": "false" if settings.data else "true",
+    }
+
+
+def _request(task: Task, device: torch.device) -> RunRequest:
+    """Name and tag the run, alike for every model so that they line up in MLflow."""
+    settings = task.settings
+    model = settings.variant or task.model_name
+    name = model + task.run_name_suffix
+    if settings.fold:
+        name += f"-fold{settings.fold}"
+    tags = {"model": model, "preset": settings.preset, "seed": settings.seed, "fold": settings.fold}
+    return RunRequest(
+        name=name,
+        experiment=settings.experiment,
+        params=settings.experiment_values(),
+        data_key=task.data_key,
+        tags=data_tags(task) | tags | {"device": device.type},
+        parent=settings.parent,
+        headline=MAIN_SCORE[settings.task].key,
+    )
+
+
+def _load_first_weights(model: Model, init: str) -> Provenance:
+    """Copy another model's weights into this one. Returns where those came from."""
+    with model_folder(init, model.task) as folder:
+        source = type(model).load(folder, trainable=True)
+    offered = source.state_dict()
+    needed = model.state_dict()
+    if any(name not in offered or offered[name].shape != tensor.shape for name, tensor in needed.items()):
+        raise InputError(
+            "init: those weights belong to networks of another kind or size; use the preset that made them"
+        )
+    model.load_state_dict({name: offered[name] for name in needed})
+    return source.provenance
+
+
+def _provenance(task: Task, run_name: str, run_id: str, inherited: Provenance | None) -> Provenance:
+    settings = task.settings
+    terms = settings.terms or task.data_terms
+    seen = {case.pseudonym for case in task.parts["train"] + task.parts["val"]}
+    if inherited:
+        seen.update(inherited.seen)
+        if inherited.terms and inherited.terms != terms:
+            terms += f" Also those of its first weights: {inherited.terms}"
+    return Provenance(
+        name=f"{settings.task}-{run_name}",
+        trained_on=task.describe_training_data() if settings.data else "simulated scans",
+        terms=terms,
+        seen=sorted(seen),
+        run_id=run_id,
+    )
+
+
+def _store(model: AnyModel, run: TrackedRun, provenance: Provenance, device: torch.device) -> AnyModel:
+    """Log the model and load it back, so that scores are those of the weights as stored."""
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        model.save(folder, provenance)
+        run.log_folder(folder, "model")
+        stored = type(model).load(folder, device)
+    run.log_metrics({"parameters": sum(parameter.numel() for parameter in model.parameters())})
+    return stored

@@ -1,0 +1,66 @@
+"""`edgewalk study`: a table's runs under one parent, launched as a Hydra sweep."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from edgewalk.console import tell
+from edgewalk.errors import InputError
+from edgewalk.evaluation.comparison import layout
+from edgewalk.evaluation.comparison.query import query_runs
+from edgewalk.evaluation.comparison.statistics import means_and_spreads
+from edgewalk.files import folder_fingerprint
+from edgewalk.settings.composition import compose
+from edgewalk.settings.studies import StudyPlan, study_plan
+from edgewalk.tracking import store
+from edgewalk.tracking.runs import RunRequest, tracked_run
+from edgewalk.training.launch import announce_data
+from edgewalk.training.procedure import TASKS, data_tags
+from edgewalk.training.task import Task
+
+
+def run_study(name: str, overrides: Sequence[str], only: Sequence[str] | None) -> None:
+    """Train the study's rows, or `only` some, skipping those that have finished. Then print and store its table."""
+    plan = study_plan(name)
+    if unknown := set(only or ()) - set(plan.models):
+        raise InputError(f"{name} has no model {min(unknown)!r}; choose from {', '.join(plan.models)}")
+    rows = list(only or plan.models)
+    users_sweep = [override for override in overrides if override.startswith(f"{plan.sweep}=")]
+    shared = [*plan.base, *(override for override in overrides if override not in users_sweep)]
+    settings = compose(shared)
+    announce_data(settings)
+    task = TASKS[settings.task](settings)  # prepares the data once, before the jobs race to it
+    request = RunRequest(
+        name=name,
+        experiment=settings.experiment,
+        params=settings.replace(study=name).experiment_values(),
+        data_key=folder_fingerprint(settings.data_folder) if settings.data_folder else "",
+        tags=data_tags(task) | {"study": name},
+    )
+    with tracked_run(request, reopen=True) as parent:
+        # Each key of a sweep varies faster than the one before, so neighbouring jobs train different networks.
+        sweep = [f"study={name}", f"parent='{parent.id}'", f"variant={','.join(rows)}"]
+        sweep += users_sweep or _default_sweep(plan, task)
+        # In a process of its own, since Hydra and its launchers take over the one that they run in.
+        jobs = subprocess.run([sys.executable, "-P", "-m", "edgewalk", "train", "--multirun", *shared, *sweep])
+        if jobs.returncode:
+            raise InputError(f"a run of study {parent.id} failed; the same command continues it")
+        comparison = query_runs([parent.id], "test")
+        parent.log_metrics(means_and_spreads(comparison))
+        folder = store.home() / "studies" / parent.id
+        layout.save(comparison, folder)
+        parent.log_folder(folder, "comparison")
+    print(layout.as_markdown(comparison))
+    tell(f"Study: {parent.id}")
+    tell(f"Table and plots: {folder}")
+
+
+def _default_sweep(plan: StudyPlan, task: Task) -> list[str]:
+    if plan.sweep is None:
+        return []
+    if plan.sweep == "fold":
+        values = task.folds()
+    else:
+        available = len({case.patient for case in task.parts["train"]})
+        values = sorted({min(size, available) for size in plan.sizes})
+    return [f"{plan.sweep}={','.join(map(str, values))}"]

@@ -1,1 +1,0 @@
-"""Scans in and out, coordinates and contours. Imports no torch."""

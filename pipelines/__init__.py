@@ -1,1 +1,0 @@
-"""A scan in, contours or key points out. Validation and users run the same code."""

@@ -1,0 +1,62 @@
+"""Version-1 results open with their edits whole."""
+
+import csv
+import shutil
+
+import nibabel
+import numpy as np
+import pytest
+from support import STORED, result_of
+
+
+@pytest.fixture
+def results(tmp_path):
+    return shutil.copytree(STORED / "v1/results", tmp_path / "results")
+
+
+def mask_in(folder):
+    return np.asarray(nibabel.load(folder / "mask.nii.gz").dataobj)
+
+
+def test_revise_keeps_a_studys_figures_mask_and_notes(results, cli):
+    folder, original = results / "lv/heart", STORED / "v1/results/lv/heart"
+    assert cli("revise", folder).code == 0
+    before, after = result_of(original), result_of(folder)
+    assert after.keys() >= before.keys()
+    for key in ("edv_ml", "esv_ml", "ef_percent", "mass_g", "volume_curve_ml", "es_phase", "confidence", "model"):
+        assert after[key] == before[key]
+    assert (after["ef_percent"], after["edited"]) == (pytest.approx(29.9, abs=0.05), True)
+    assert [flag["code"] for flag in after["flags"]] == ["unusual_spacing", "few_phases"]
+    assert (mask_in(folder) == mask_in(original)).all()
+    assert "Slice 3 (edited)" in (folder / "report.html").read_text()
+    assert (folder / "notes.txt").read_text() == "Slice 3 was redrawn at ED.\n"
+
+
+def test_a_study_takes_further_choices(results, cli):
+    curve = result_of(results / "lv/heart")["volume_curve_ml"]
+    assert cli("revise", results / "lv/heart", "--es", 2).code == 0
+    assert result_of(results / "lv/heart")["esv_ml"] == curve[2]
+
+
+def test_revise_keeps_tips_and_remarks_and_takes_the_waiting_edit(results, cli):
+    assert cli("revise", results / "cscr").code == 0
+    rows = csv.DictReader((results / "cscr/measurements.csv").read_text().splitlines())
+    found = {
+        (row["examination"], row["file"]): (row["status"], row["diameter_um"], row["edited"], row["remark"])
+        for row in rows
+    }
+    assert found == {
+        ("april", "scan1.jpg"): ("lesion", "1600.0", "True", "not yet revised"),
+        ("april", "scan2.jpg"): ("lesion", "1620.0", "False", ""),
+        ("april", "scan3.jpg"): ("none", "", "True", "an artefact"),
+        ("january", "scan1.jpg"): ("lesion", "3200.0", "True", "checked twice"),
+        ("january", "scan2.jpg"): ("lesion", "2636.0", "False", ""),
+        ("january", "scan3.jpg"): ("lesion", "3204.8", "False", ""),
+    }
+
+
+def test_follow_up(results, cli):
+    cli("revise", results / "cscr")
+    assert cli("follow-up", results / "cscr/january", results / "cscr/april", "-o", results / "page.html").code == 0
+    page = (results / "page.html").read_text()
+    assert ">3205<" in page and ">1620<" in page and ">-1585<" in page  # the greatest diameters, and the change
