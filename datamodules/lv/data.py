@@ -9,8 +9,8 @@ import numpy as np
 
 from edgewalk.datamodules.cache import Arrays, cached
 from edgewalk.datamodules.lv.exams import Exam, pseudonym
+from edgewalk.datamodules.lv.phantoms import phantom_exams
 from edgewalk.datamodules.lv.sources import read_exams
-from edgewalk.datamodules.simulation.cardiac_phantom import phantom_exams
 from edgewalk.datamodules.splits import Split, standard_split
 from edgewalk.errors import InputError
 from edgewalk.files import fingerprint, folder_fingerprint

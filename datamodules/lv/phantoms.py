@@ -1,0 +1,18 @@
+"""Exams of drawn hearts, which stand in for a data set when none is given."""
+
+from edgewalk.datamodules.lv.exams import Exam
+from edgewalk.datamodules.simulation.cardiac_phantom import SLICE_SPACING, phantom_stack
+from edgewalk.imaging.mri.stacks import Stack
+
+CONTRACTION_AT_PHASE = {"ed": 0.0, "es": 1.0}
+
+
+def phantom_exams(patients: int) -> list[Exam]:
+    """Draw each patient's heart at end-diastole and at end-systole."""
+    exams = []
+    for number in range(patients):
+        for phase, contraction in CONTRACTION_AT_PHASE.items():
+            voxels, labels, pixel_mm = phantom_stack(number, contraction)
+            stack = Stack.from_voxels(voxels, (pixel_mm, pixel_mm))
+            exams.append(Exam(f"phantom{number + 1:03}", phase, stack, labels, SLICE_SPACING, has_walls=True))
+    return exams
