@@ -8,56 +8,77 @@ import numpy as np
 import pydicom
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 
-from edgewalk.datamodules.simulation.cardiac_phantom import SLICE_SPACING, phantom_stack
+from edgewalk.datamodules.simulation.cardiac_phantom import SLICE_SPACING, Phantom, phantom_stack
 from edgewalk.datamodules.simulation.lesions import simulate
 from edgewalk.datamodules.simulation.retina import drawn_retina
+from edgewalk.imaging.oct.bscans import BACKGROUND, WIDTH
 
-SHORT_AXIS = (0.66, 0.7513, 0.0, 0.3606, -0.3168, 0.8773)  # DICOM orientation
+SHORT_AXIS = (0.66, 0.7513, 0.0, 0.3606, -0.3168, 0.8773)  # DICOM orientation: along a row, then down a column
+_END_SYSTOLE = 0.4  # as a share of the beat
+_PHASE_MS = 40
+_SLICE_THICKNESS = 8  # mm
 
 
-def phantom_cine(
-    seed: int, phases: int, size: int = 144, slices: int | None = None
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Voxels and labels as (phase, slice, y, x), and the pixel size. Systole is at 40% of the beat."""
-    beat = np.interp(np.arange(phases) / phases, [0, 0.4, 1], [0, np.pi, 2 * np.pi])
-    voxels, labels, spacing = zip(
-        *(phantom_stack(seed, (1 - np.cos(time)) / 2, size, slices) for time in beat), strict=True
+def phantom_cine(seed: int, phases: int, size: int = 144, slices: int | None = None) -> Phantom:
+    """Draw one beat from end-diastole, with voxels and labels as (phase, slice, y, x)."""
+    times = np.arange(phases) / phases
+    angles = np.interp(times, [0, _END_SYSTOLE, 1], [0, np.pi, 2 * np.pi])
+    stacks = []
+    for angle in angles:
+        contraction = (1 - np.cos(angle)) / 2
+        stacks.append(phantom_stack(seed, contraction, size, slices))
+    return Phantom(
+        voxels=np.stack([stack.voxels for stack in stacks]),
+        labels=np.stack([stack.labels for stack in stacks]),
+        spacing=stacks[0].spacing,
     )
-    return np.stack(voxels), np.stack(labels), spacing[0]
 
 
 def write_nifti(path: Path, voxels: np.ndarray, spacing: float) -> Path:
-    """`voxels` has x as its last axis."""
+    """Write voxels that have x as their last axis."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    nibabel.save(nibabel.Nifti1Image(voxels.T.astype(np.int16), np.diag([spacing, spacing, SLICE_SPACING, 1])), path)
+    affine = np.diag([spacing, spacing, SLICE_SPACING, 1])
+    nibabel.save(nibabel.Nifti1Image(voxels.T.astype(np.int16), affine), path)
     return path
 
 
 def dicom_images(
     voxels: np.ndarray, spacing: float, series: int = 5, orientation: tuple[float, ...] = SHORT_AXIS
 ) -> list[pydicom.Dataset]:
-    """One series, slice by slice and within that phase by phase."""
-    normal, images = np.cross(orientation[:3], orientation[3:]), list[pydicom.Dataset]()
-    for index, phase in np.ndindex(voxels.shape[1::-1]):
-        image = pydicom.Dataset()
-        image.file_meta = pydicom.FileMetaDataset()
-        image.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-        image.SOPClassUID, image.Modality, image.PatientName, image.PatientID = (
-            MRImageStorage,
-            "MR",
-            "Phantom^Simulated",
-            "0",
-        )
-        image.StudyInstanceUID, image.SeriesInstanceUID = (
-            generate_uid(entropy_srcs=[key]) for key in ("study", str(series))
-        )
-        image.SeriesNumber, image.InstanceNumber, image.TriggerTime = series, len(images) + 1, 40 * phase
-        image.ImageOrientationPatient = list(orientation)
-        image.ImagePositionPatient = (normal * SLICE_SPACING * index - 100).round(4).tolist()
-        image.PixelSpacing, image.SliceThickness = [round(spacing, 6)] * 2, 8
-        image.set_pixel_data(voxels[phase, index].astype(np.uint16), "MONOCHROME2", 16)
-        images.append(image)
+    """Turn a cine into one series, slice by slice and within that phase by phase."""
+    phases, slices = voxels.shape[:2]
+    along_row, down_column = np.reshape(orientation, (2, 3))
+    normal = np.cross(along_row, down_column)
+    first_position = np.full(3, -100)
+    images: list[pydicom.Dataset] = []
+    for index in range(slices):
+        position = first_position + normal * SLICE_SPACING * index
+        for phase in range(phases):
+            image = _empty_mr_image(series)
+            image.InstanceNumber = len(images) + 1
+            image.TriggerTime = _PHASE_MS * phase
+            image.ImageOrientationPatient = list(orientation)
+            image.ImagePositionPatient = position.round(4).tolist()
+            image.PixelSpacing = [round(spacing, 6), round(spacing, 6)]
+            image.SliceThickness = _SLICE_THICKNESS
+            image.set_pixel_data(voxels[phase, index].astype(np.uint16), "MONOCHROME2", bits_stored=16)
+            images.append(image)
     return images
+
+
+def _empty_mr_image(series: int) -> pydicom.Dataset:
+    """Start an image of the phantom patient, whose series all belong to one study."""
+    image = pydicom.Dataset()
+    image.file_meta = pydicom.FileMetaDataset()
+    image.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+    image.SOPClassUID = MRImageStorage
+    image.Modality = "MR"
+    image.PatientName = "Phantom^Simulated"
+    image.PatientID = "0"
+    image.StudyInstanceUID = generate_uid(entropy_srcs=["study"])
+    image.SeriesInstanceUID = generate_uid(entropy_srcs=[str(series)])
+    image.SeriesNumber = series
+    return image
 
 
 def write_dicom(folder: Path, images: list[pydicom.Dataset]) -> Path:
@@ -68,14 +89,23 @@ def write_dicom(folder: Path, images: list[pydicom.Dataset]) -> Path:
 
 
 def write_radial_scans(folder: Path, count: int, width: float, seed: int) -> Path:
-    """Pictures through an oval lesion that is about `width` pixels across."""
+    """Write pictures at even angles through an oval lesion that is about `width` pixels across."""
     folder.mkdir(parents=True, exist_ok=True)
     retina = drawn_retina(seed)
-    for number, angle in enumerate(np.arange(count) * np.pi / count):
-        reach, centre = width / 2 * (1 + 0.12 * np.cos(2 * angle + 1)), 375 + 20 * np.cos(angle)
-        scene = simulate(retina, np.random.default_rng(seed), [(centre - reach, centre + reach)])
-        padded = np.pad(
-            scene.image[-420:], ((420 - len(scene.image[-420:]), 80), (0, 0)), "constant", constant_values=38
-        )
-        (folder / f"scan{number + 1}.png").write_bytes(cv2.imencode(".png", padded)[1].tobytes())
+    angles = np.arange(count) * np.pi / count
+    for number, angle in enumerate(angles, start=1):
+        half_width = width / 2 * (1 + 0.12 * np.cos(2 * angle + 1))
+        centre = WIDTH / 2 + 20 * np.cos(angle)  # the scans cross a little off the lesion's middle
+        scene = simulate(retina, np.random.default_rng(seed), [(centre - half_width, centre + half_width)])
+        _, png = cv2.imencode(".png", _framed(scene.image))
+        (folder / f"scan{number}.png").write_bytes(png.tobytes())
     return folder
+
+
+def _framed(image: np.ndarray) -> np.ndarray:
+    """Crop or pad the vitreous and add a margin below, so that lesions of any height give pictures of one size."""
+    rows_kept = 420
+    margin_below = 80
+    kept = image[-rows_kept:]
+    margin_above = rows_kept - len(kept)
+    return np.pad(kept, ((margin_above, margin_below), (0, 0)), constant_values=BACKGROUND + 3)
