@@ -15,30 +15,42 @@ from pydicom.pixels import iter_pixels
 from edgewalk.errors import InputError, first_line, library_errors
 from edgewalk.imaging.limits import MOST_FILES, MOST_IMAGES, refuse_past
 
+PREAMBLE_LENGTH = 128
+# Together, not the UID alone: anonymisers may give every image the same one.
+IDENTIFYING_ATTRIBUTES = ("SOPInstanceUID", "InstanceNumber", "ImagePositionPatient", "TriggerTime")
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """One image, before its pixels are read."""
+
     path: Path
     header: pydicom.Dataset
     index: int | None  # within a multi-frame file
 
     def get(self, name: str, group: str = "") -> Any:
-        """An attribute of this frame: its own, one that all frames share, or the file's."""
+        """Look an attribute up in the frame's own functional `group`, then in the shared one, then in the file."""
         if group and self.index is not None:
             own = self.header.get("PerFrameFunctionalGroupsSequence", [])[self.index : self.index + 1]
-            for groups in (*own, *self.header.get("SharedFunctionalGroupsSequence", [])):
-                if groups.get(group) and groups.get(group)[0].get(name) is not None:
-                    return groups.get(group)[0].get(name)
+            shared = self.header.get("SharedFunctionalGroupsSequence", [])
+            for functional_groups in (*own, *shared):
+                items = functional_groups.get(group)
+                if items and items[0].get(name) is not None:
+                    return items[0].get(name)
         return self.header.get(name)
 
     @property
     def spacing(self) -> tuple[float, float] | None:
-        """mm along x and y; DICOM gives the rows' first."""
+        """mm along x and y."""
         sizes = self.get("PixelSpacing", "PixelMeasuresSequence")
-        return (float(sizes[1]), float(sizes[0])) if sizes and min(sizes) > 0 else None
+        if sizes and min(sizes) > 0:
+            between_rows, between_columns = sizes[:2]
+            return float(between_columns), float(between_rows)
+        return None
 
 
 def files_below(folder: Path) -> list[Path]:
+    """List the files at any depth, leaving out hidden ones."""
     found: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
@@ -51,59 +63,82 @@ def is_dicom(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as stream:
-        start = stream.read(132)
-    return start[128:] == b"DICM" or (start[:2] == b"\x08\x00" and start[3:4] == b"\x00")  # old files lack the preamble
+        start = stream.read(PREAMBLE_LENGTH + len(b"DICM"))
+    # Old files lack the preamble and begin with their first tag, (0008,00xx) in little-endian order.
+    starts_with_tag = start[:2] == b"\x08\x00" and start[3:4] == b"\x00"
+    return start[PREAMBLE_LENGTH:] == b"DICM" or starts_with_tag
 
 
 def reading(path: Path) -> AbstractContextManager[None]:
+    """Blame the file for whatever pydicom raises. It parses a value only when that is first used."""
     return library_errors(lambda error: f"{path.name} is damaged or cut short ({first_line(error)[:100]})")
 
 
 def read_frames(paths: Sequence[Path]) -> list[Frame]:
-    """Headers only. Copies of one image count once."""
+    """Read the headers of those files that are DICOM images. Copies of one image count once."""
     frames: list[Frame] = []
-    seen = set()
+    seen: set[str] = set()
     for path in filter(is_dicom, paths):
         with reading(path):
-            header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
-            if not header.get("Rows"):
-                kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
-                if not kind or "Image Storage" in kind.name:
-                    raise InputError(f"{path.name} is damaged or cut short (its header ends early)")
+            header = _read_image_header(path)
+            if header is None:
                 continue
-            identity = [
-                header.get(key) for key in ("SOPInstanceUID", "InstanceNumber", "ImagePositionPatient", "TriggerTime")
-            ]
-            if identity[0] and str(identity) in seen:
+            identity = str([header.get(name) for name in IDENTIFYING_ATTRIBUTES])
+            if header.get("SOPInstanceUID") and identity in seen:
                 continue
-            seen.add(str(identity))
-            count = int(header.get("NumberOfFrames") or 0)
-            refuse_past((count, MOST_IMAGES, "frames in a file"))
-            frames += [Frame(path, header, index) for index in (range(count) if count else [None])]
+            seen.add(identity)
+            frames += _frames_in(path, header)
     return frames
 
 
+def _read_image_header(path: Path) -> pydicom.Dataset | None:
+    """Give None for a file that is not meant to hold an image, such as a report or a DICOMDIR."""
+    header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+    if header.get("Rows"):
+        return header
+    sop_class = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
+    if not sop_class or "Image Storage" in sop_class.name:
+        raise InputError(f"{path.name} is damaged or cut short (its header ends early)")
+    return None
+
+
+def _frames_in(path: Path, header: pydicom.Dataset) -> list[Frame]:
+    count = int(header.get("NumberOfFrames") or 0)
+    refuse_past((count, MOST_IMAGES, "frames in a file"))
+    if count == 0:
+        return [Frame(path, header, index=None)]
+    return [Frame(path, header, index) for index in range(count)]
+
+
 def read_images(frames: Sequence[Frame]) -> Iterator[tuple[Frame, np.ndarray]]:
-    """Grey values in which more signal is brighter, file by file."""
+    """Yield each frame with its grey values, in which more signal is brighter, file by file."""
     by_file: dict[Path, list[Frame]] = defaultdict(list)
     for frame in dict.fromkeys(frames):
         by_file[frame.path].append(frame)
-    for path, own in by_file.items():
+    for path, file_frames in by_file.items():
         with reading(path):
-            source: Any = path
-            if (
-                "TransferSyntaxUID" not in own[0].header.file_meta
-                or own[0].header.file_meta.TransferSyntaxUID.is_deflated
-            ):
-                source = pydicom.dcmread(path, force=True)
-                source.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
-            for frame, pixels in zip(
-                own, iter_pixels(source, indices=[frame.index or 0 for frame in own]), strict=True
-            ):
-                slope, offset = (
-                    frame.get(f"Rescale{key}", "PixelValueTransformationSequence") for key in ("Slope", "Intercept")
-                )
-                grey = (pixels.mean(2) if pixels.ndim == 3 else pixels).astype(np.float32) * float(slope or 1) + float(
-                    offset or 0
-                )
-                yield frame, -grey if frame.get("PhotometricInterpretation") == "MONOCHROME1" else grey
+            for frame, pixels in zip(file_frames, _stored_pixels(file_frames), strict=True):
+                yield frame, _grey_values(frame, pixels)
+
+
+def _stored_pixels(file_frames: list[Frame]) -> Iterator[np.ndarray]:
+    """Decode frames of one file, one at a time."""
+    path = file_frames[0].path
+    file_meta = file_frames[0].header.file_meta
+    indices = [frame.index or 0 for frame in file_frames]
+    if "TransferSyntaxUID" in file_meta and not file_meta.TransferSyntaxUID.is_deflated:
+        return iter_pixels(path, indices=indices)
+    # pydicom cannot seek to a frame in these files, so they are read whole.
+    dataset = pydicom.dcmread(path, force=True)
+    dataset.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
+    return iter_pixels(dataset, indices=indices)
+
+
+def _grey_values(frame: Frame, pixels: np.ndarray) -> np.ndarray:
+    if pixels.ndim == 3:
+        pixels = pixels.mean(axis=2)
+    slope = float(frame.get("RescaleSlope", "PixelValueTransformationSequence") or 1)
+    intercept = float(frame.get("RescaleIntercept", "PixelValueTransformationSequence") or 0)
+    grey = pixels.astype(np.float32) * slope + intercept
+    lowest_is_white = frame.get("PhotometricInterpretation") == "MONOCHROME1"
+    return -grey if lowest_is_white else grey

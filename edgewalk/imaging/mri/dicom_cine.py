@@ -2,17 +2,37 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import nibabel
 import numpy as np
 
 from edgewalk.errors import InputError
 from edgewalk.imaging.dicom.frames import read_frames, read_images
-from edgewalk.imaging.dicom.stacks import Plane, choose_stack
+from edgewalk.imaging.dicom.planes import Plane
+from edgewalk.imaging.dicom.stacks import Candidate, choose_stack
 from edgewalk.imaging.limits import check_mri_size
 from edgewalk.imaging.mri.scan import Scan
 
 PATIENT_TO_NIFTI = np.diag([-1.0, -1.0, 1.0, 1.0])  # DICOM's axes point left and back, NIfTI's right and forwards
+# Both are judgements of how far a stack may stray from an even grid and still count as lying on it.
+WHOLE_STEP_WITHIN = 0.15  # a gap's distance from a whole number of steps
+MOST_DRIFT_MM = 2  # a slice's shift within its own plane: about a pixel
+
+
+class SliceGrid(NamedTuple):
+    """Where a stack's slices lie in the scan."""
+
+    places: list[int]  # each slice's index
+    slab_mm: list[float] | None  # each slice's share of the stack, where no even grid fits
+
+    @property
+    def size(self) -> int:
+        return self.places[-1] + 1
+
+    @property
+    def missing(self) -> list[int]:
+        return [place for place in range(self.size) if place not in self.places]
 
 
 def read_dicom(paths: Sequence[Path], series: Collection[int] | None = None) -> Scan:
@@ -20,58 +40,109 @@ def read_dicom(paths: Sequence[Path], series: Collection[int] | None = None) -> 
     if not frames:
         raise InputError("holds no DICOM images or NIfTI files")
     stack = choose_stack(frames, series)
-    oddities = ["repeated_slice"] * stack.repeated + ["uneven_phases"] * any(
-        len(s) != stack.phases for s in stack.slices
-    )
-    depths = np.array([stack.depth(phases) for phases in stack.slices])
-    places, slab_mm = _places(depths)
-    missing = sorted(set(range(places[-1])) - set(places))
+    grid = _fit_grid(np.array(stack.depths))
     first = stack.slices[0][0]
-    width, height = int(first.frame.header.Columns), int(first.frame.header.Rows)
-    check_mri_size(width, height, (places[-1] + 1) * stack.phases)
+    width = int(first.frame.header.Columns)
+    height = int(first.frame.header.Rows)
+    check_mri_size(width, height, grid.size * stack.phase_count)
 
-    grid: list[list[Plane]] = [[] for _ in range(places[-1] + 1)]
-    for place, phases in zip(places, stack.slices, strict=True):
-        grid[place] = _resample(phases, stack.phases)
-    voxels = np.zeros((stack.phases, len(grid), height, width), np.float32)
-    where = {plane.frame: (place, phases) for place, phases in enumerate(grid) for plane in phases}
-    for frame, image in read_images(list(where)):
-        place, phases = where[frame]
-        voxels[[plane.frame is frame for plane in phases], place] = image
+    planes: list[list[Plane]] = [[] for _ in range(grid.size)]
+    for place, phases in zip(grid.places, stack.slices, strict=True):
+        planes[place] = _resample(phases, stack.phase_count)
+    voxels = _read_voxels(planes, (stack.phase_count, grid.size, height, width))
 
-    spacing, origins = first.frame.spacing, np.array([phases[0].origin for phases in stack.slices])
-    step = (origins[-1] - origins[0]) / places[-1] if places[-1] else stack.normal
-    drift = (origins - origins[0] - np.outer(places, step)) @ first.orientation.T
-    oddities += ["missing_slice"] * bool(missing) + ["uneven_slices"] * bool(slab_mm or abs(drift).max() > 2)
-    affine = np.eye(4)
-    affine[:3] = np.c_[first.orientation.T * (spacing or 1), step, origins[0]]
-    header = nibabel.Nifti1Header()
-    header.set_data_shape(voxels.shape[::-1])
-    header.set_data_dtype(np.uint8)
-    header.set_qform(PATIENT_TO_NIFTI @ affine, "scanner")
-    header.set_sform(PATIENT_TO_NIFTI @ affine, "scanner")
-    header.set_xyzt_units("mm")
-    slice_spacing = float(step @ stack.normal) if places[-1] else None
-    return Scan(voxels, spacing, slice_spacing, (0, 1, 2), header, stack.series, oddities, missing, slab_mm, grid)
+    step = _slice_step(stack, grid)
+    return Scan(
+        voxels,
+        spacing=first.frame.spacing,
+        slice_spacing=float(step @ stack.normal) if grid.size > 1 else None,
+        axes=(0, 1, 2),
+        header=_mask_header(first, step, voxels.T.shape),
+        series=stack.series,
+        oddities=_oddities(stack, grid, step),
+        missing=grid.missing,
+        slab_mm=grid.slab_mm,
+        frames=planes,
+    )
 
 
-def _places(depths: np.ndarray) -> tuple[list[int], list[float] | None]:
-    """Each slice's index on an even grid. Where none fits, the slices keep their order and get their own thickness."""
+def _fit_grid(depths: np.ndarray) -> SliceGrid:
+    """Put slices on an even grid, perhaps with gaps. Where none fits, each gets a thickness of its own."""
     if len(depths) < 2:
-        return [0], None
+        return SliceGrid(places=[0], slab_mm=None)
     gaps = np.diff(depths)
-    steps = gaps / np.sort(gaps)[(len(gaps) - 1) // 2]
-    if abs(steps - steps.round()).max() < 0.15 and steps.min() > 0.5:
-        return [0, *steps.round().astype(int).cumsum().tolist()], None
-    return list(range(len(depths))), np.gradient(depths).tolist()
+    usual_gap = np.sort(gaps)[(len(gaps) - 1) // 2]  # the lower median, which is a gap that occurs
+    steps = gaps / usual_gap
+    whole_steps = steps.round()
+    if abs(steps - whole_steps).max() < WHOLE_STEP_WITHIN and whole_steps.min() >= 1:
+        return SliceGrid(places=[0, *whole_steps.astype(int).cumsum().tolist()], slab_mm=None)
+    return SliceGrid(places=list(range(len(depths))), slab_mm=np.gradient(depths).tolist())
 
 
 def _resample(phases: list[Plane], count: int) -> list[Plane]:
-    """A slice with more or fewer phases than the others gives the nearest in its beat."""
+    """Give a slice `count` phases, by taking the nearest that it has to each point of its beat."""
     if len(phases) == count:
         return phases
     times = np.array([plane.time for plane in phases], float)
-    if len(phases) < 3 or np.isnan(times).any() or not np.median(np.diff(times)):
-        times = np.arange(len(phases), dtype=float)
-    beat = times[-1] + (np.median(np.diff(times)) if len(times) > 1 else 1)
-    return [phases[abs(times - wanted).argmin()] for wanted in np.arange(count) * beat / count]
+    if len(phases) < 3 or np.isnan(times).any() or np.median(np.diff(times)) == 0:
+        times = np.arange(len(phases), dtype=float)  # they tell no interval, so take the phases as evenly spaced
+    interval = np.median(np.diff(times)) if len(times) > 1 else 1
+    beat_length = times[-1] + interval
+    wanted_times = np.arange(count) * beat_length / count
+    return [phases[abs(times - wanted).argmin()] for wanted in wanted_times]
+
+
+def _read_voxels(planes: list[list[Plane]], shape: tuple[int, int, int, int]) -> np.ndarray:
+    """Decode planes, given by slice and phase, into (phase, slice, y, x). Missing slices stay zero."""
+    voxels = np.zeros(shape, np.float32)
+    place_of = {plane.frame: place for place, phases in enumerate(planes) for plane in phases}
+    for frame, image in read_images(list(place_of)):
+        place = place_of[frame]
+        shows_frame = [plane.frame is frame for plane in planes[place]]  # several phases, in a resampled slice
+        voxels[shows_frame, place] = image
+    return voxels
+
+
+def _origins(stack: Candidate) -> np.ndarray:
+    return np.array([phases[0].origin for phases in stack.slices])
+
+
+def _slice_step(stack: Candidate, grid: SliceGrid) -> np.ndarray:
+    """Find the vector in mm from one place of the grid to the next."""
+    if grid.size == 1:
+        return stack.normal
+    origins = _origins(stack)
+    return (origins[-1] - origins[0]) / (grid.size - 1)
+
+
+def _oddities(stack: Candidate, grid: SliceGrid, step: np.ndarray) -> list[str]:
+    origins = _origins(stack)
+    off_grid = origins - origins[0] - np.outer(grid.places, step)
+    in_plane_drift = off_grid @ stack.slices[0][0].orientation.T
+
+    oddities = []
+    if stack.repeated:
+        oddities.append("repeated_slice")
+    if any(len(phases) != stack.phase_count for phases in stack.slices):
+        oddities.append("uneven_phases")
+    if grid.missing:
+        oddities.append("missing_slice")
+    if grid.slab_mm or abs(in_plane_drift).max() > MOST_DRIFT_MM:
+        oddities.append("uneven_slices")
+    return oddities
+
+
+def _mask_header(first: Plane, step: np.ndarray, shape: tuple[int, ...]) -> nibabel.Nifti1Header:
+    """Describe a mask of shape (x, y, slice, phase) in the scanner's coordinates."""
+    pixel_steps = first.orientation.T * (first.frame.spacing or 1)
+    voxel_to_patient = np.eye(4)
+    voxel_to_patient[:3] = np.column_stack([pixel_steps, step, first.origin])
+    affine = PATIENT_TO_NIFTI @ voxel_to_patient
+
+    header = nibabel.Nifti1Header()
+    header.set_data_shape(shape)
+    header.set_data_dtype(np.uint8)
+    header.set_qform(affine, "scanner")
+    header.set_sform(affine, "scanner")
+    header.set_xyzt_units("mm")
+    return header

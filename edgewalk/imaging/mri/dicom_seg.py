@@ -2,8 +2,10 @@
 
 import copy
 import warnings
+from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import highdicom
 import numpy as np
@@ -12,8 +14,9 @@ from pydicom.sr.codedict import codes
 from pydicom.uid import MRImageStorage, generate_uid
 from pydicom.valuerep import DA, TM
 
-from edgewalk.imaging.dicom.stacks import Plane
+from edgewalk.imaging.dicom.planes import Plane
 from edgewalk.imaging.mri.scan import Scan
+from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
 
 # Anonymisers often delete these, though the standard wants them present even when empty.
 MAY_BE_EMPTY = (
@@ -28,98 +31,144 @@ MAY_BE_EMPTY = (
 )
 # Or they fill them with values that highdicom refuses, such as the year 0.
 PARSED = {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM, "PatientSex": highdicom.PatientSexValues}
-STRUCTURES = [("LV cavity", "87878005", "Left ventricle"), ("LV myocardium", "74281007", "Myocardium")]
+FUNCTIONAL_GROUPS_TAG_GROUP = 0x5200  # from here on, a header describes all frames of its file
+SERIES_NUMBER_OFFSET = 9000  # so that viewers list the segmentation after the scanner's own series
+
+
+class Structure(NamedTuple):
+    mask_label: int
+    name: str
+    snomed_code: str
+    snomed_meaning: str
+
+
+STRUCTURES = (
+    Structure(CAVITY, "LV cavity", "87878005", "Left ventricle"),
+    Structure(MYOCARDIUM, "LV myocardium", "74281007", "Myocardium"),
+)
 
 
 def write_segmentations(scan: Scan, mask: np.ndarray, folder: Path, edited: bool = False) -> None:
-    """One file a phase, all in one series. `mask` is (phase, slice, y, x)."""
+    """Write a mask of shape (phase, slice, y, x) as one file a phase, all in one series."""
     folder.mkdir(exist_ok=True)
     present = [index for index, planes in enumerate(scan.frames) if planes]
-    series, stand_in_series, space = generate_uid(), generate_uid(), generate_uid()
-    algorithm = highdicom.AlgorithmIdentificationSequence(
-        "edgewalk", codes.DCM.ArtificialIntelligence, version("edgewalk")
-    )
-    segments = [
-        highdicom.seg.SegmentDescription(
-            number,
-            label,
-            codes.SCT.AnatomicalStructure,
-            highdicom.sr.CodedConcept(code, "SCT", meaning),
-            "SEMIAUTOMATIC" if edited else "AUTOMATIC",
-            algorithm,
-        )
-        for number, (label, code, meaning) in enumerate(STRUCTURES, 1)
-    ]
-    with warnings.catch_warnings(action="ignore"):
+    series_uid = generate_uid()
+    stand_in_series_uid = generate_uid()
+    spare_frame_of_reference_uid = generate_uid()
+    segments = _describe_segments(edited)
+    software_version = version("edgewalk")
+    with warnings.catch_warnings(action="ignore"):  # they may quote the patient's header
         for phase, labels in enumerate(mask):
             planes = [scan.frames[index][phase] for index in present]
-            stand_ins = [_stand_in(plane, planes[0], scan, stand_in_series, space) for plane in planes]
+            stand_ins = _stand_ins(planes, scan.slice_spacing, stand_in_series_uid, spare_frame_of_reference_uid)
             segmentation = highdicom.seg.Segmentation(
-                stand_ins,
-                labels[present],
-                "BINARY",
-                segments,
-                series,
-                9000 + planes[0].series,
-                generate_uid(),
-                phase + 1,
-                "edgewalk",
-                "edgewalk",
-                version("edgewalk"),
-                "none",
+                source_images=stand_ins,
+                pixel_array=labels[present],
+                segmentation_type="BINARY",
+                segment_descriptions=segments,
+                series_instance_uid=series_uid,
+                series_number=SERIES_NUMBER_OFFSET + planes[0].series,
+                sop_instance_uid=generate_uid(),
+                instance_number=phase + 1,
+                manufacturer="edgewalk",
+                manufacturer_model_name="edgewalk",
+                software_versions=software_version,
+                device_serial_number="none",
                 series_description="edgewalk LV (research only)",
             )
-            _refer_to_sources(
-                segmentation, {one.SOPInstanceUID: plane for one, plane in zip(stand_ins, planes, strict=True)}
-            )
+            _refer_to_sources(segmentation, stand_ins, planes)
             segmentation.save_as(folder / f"phase_{phase:02}.dcm")
 
 
-def _stand_in(plane: Plane, first: Plane, scan: Scan, series: str, space: str) -> pydicom.Dataset:
-    """highdicom wants one series of single frames; a cine may be many series, or frames of one file."""
-    source = pydicom.Dataset(
-        {e.tag: copy.copy(e) for e in plane.frame.header if e.tag.group < 0x5200 and not e.is_private}
+def _describe_segments(edited: bool) -> list[highdicom.seg.SegmentDescription]:
+    algorithm = highdicom.AlgorithmIdentificationSequence(
+        name="edgewalk", family=codes.DCM.ArtificialIntelligence, version=version("edgewalk")
     )
-    source.file_meta = plane.frame.header.file_meta
-    source.pop("NumberOfFrames", None)
-    source.SOPClassUID, source.SOPInstanceUID, source.SeriesInstanceUID = MRImageStorage, generate_uid(), series
-    source.ImageOrientationPatient, source.ImagePositionPatient = (
-        first.orientation.ravel().tolist(),
-        plane.origin.tolist(),
-    )
-    source.PixelSpacing = first.frame.get("PixelSpacing", "PixelMeasuresSequence")
-    source.SliceThickness = first.frame.get("SliceThickness", "PixelMeasuresSequence") or round(
-        scan.slice_spacing or 1, 3
-    )
-    source.FrameOfReferenceUID = first.frame.get("FrameOfReferenceUID") or space
+    return [
+        highdicom.seg.SegmentDescription(
+            segment_number=structure.mask_label,
+            segment_label=structure.name,
+            segmented_property_category=codes.SCT.AnatomicalStructure,
+            segmented_property_type=highdicom.sr.CodedConcept(structure.snomed_code, "SCT", structure.snomed_meaning),
+            algorithm_type="SEMIAUTOMATIC" if edited else "AUTOMATIC",
+            algorithm_identification=algorithm,
+        )
+        for structure in STRUCTURES
+    ]
+
+
+def _stand_ins(
+    planes: list[Plane], slice_spacing: float | None, series_uid: str, spare_frame_of_reference_uid: str
+) -> list[pydicom.Dataset]:
+    """Make the one series of single frames that highdicom wants; a cine may be many series, or frames of one file."""
+    first = planes[0]
+    thickness = first.frame.get("SliceThickness", "PixelMeasuresSequence") or round(slice_spacing or 1, 3)
+    stand_ins = []
+    for plane in planes:
+        stand_in = _single_frame_copy(plane.frame.header)
+        stand_in.SOPClassUID = MRImageStorage
+        stand_in.SOPInstanceUID = generate_uid()
+        stand_in.SeriesInstanceUID = series_uid
+        stand_in.ImageOrientationPatient = first.orientation.ravel().tolist()
+        stand_in.ImagePositionPatient = plane.origin.tolist()
+        stand_in.PixelSpacing = first.frame.get("PixelSpacing", "PixelMeasuresSequence")
+        stand_in.SliceThickness = thickness
+        stand_in.FrameOfReferenceUID = first.frame.get("FrameOfReferenceUID") or spare_frame_of_reference_uid
+        _mend_anonymised(stand_in)
+        stand_ins.append(stand_in)
+    return stand_ins
+
+
+def _single_frame_copy(header: pydicom.Dataset) -> pydicom.Dataset:
+    single = pydicom.Dataset()
+    for element in header:
+        if element.tag.group < FUNCTIONAL_GROUPS_TAG_GROUP and not element.is_private:
+            single.add(copy.copy(element))
+    single.file_meta = header.file_meta
+    single.pop("NumberOfFrames", None)
+    return single
+
+
+def _mend_anonymised(header: pydicom.Dataset) -> None:
     for name in MAY_BE_EMPTY:
-        source.setdefault(name, None)
+        header.setdefault(name, None)
     for name, parse in PARSED.items():
         try:
-            parse(source.get(name))
+            parse(header.get(name))
         except ValueError:
-            setattr(source, name, None)
-    return source
+            setattr(header, name, None)
 
 
-def _refer_to_sources(segmentation: pydicom.Dataset, planes: dict[str, Plane]) -> None:
-    lists = [element.value for element in segmentation.iterall() if element.keyword == "SourceImageSequence"]
-    for item, plane in [(item, planes[item.ReferencedSOPInstanceUID]) for items in lists for item in items]:
+def _refer_to_sources(segmentation: pydicom.Dataset, stand_ins: list[pydicom.Dataset], planes: list[Plane]) -> None:
+    """Point every reference to a stand-in at the scanner's own image."""
+    plane_of = {stand_in.SOPInstanceUID: plane for stand_in, plane in zip(stand_ins, planes, strict=True)}
+    references = []
+    for element in segmentation.iterall():
+        if element.keyword == "SourceImageSequence":
+            references += [(item, plane_of[item.ReferencedSOPInstanceUID]) for item in element.value]
+    for item, plane in references:
         item.update(_reference(plane))
         if plane.frame.index is not None:
             item.ReferencedFrameNumber = plane.frame.index + 1
-    by_series: dict[str, dict[Path, pydicom.Dataset]] = {}
-    for plane in planes.values():
-        by_series.setdefault(plane.frame.header.SeriesInstanceUID, {})[plane.frame.path] = _reference(plane)
-    segmentation.ReferencedSeriesSequence = [pydicom.Dataset() for _ in by_series]
-    for item, (uid, references) in zip(segmentation.ReferencedSeriesSequence, by_series.items(), strict=True):
-        item.SeriesInstanceUID, item.ReferencedInstanceSequence = uid, list(references.values())
+    segmentation.ReferencedSeriesSequence = _series_references(planes)
+
+
+def _series_references(planes: list[Plane]) -> list[pydicom.Dataset]:
+    """List each source series with its files, a multi-frame file once."""
+    files_by_series: dict[str, dict[Path, pydicom.Dataset]] = defaultdict(dict)
+    for plane in planes:
+        files_by_series[plane.frame.header.SeriesInstanceUID][plane.frame.path] = _reference(plane)
+    items = []
+    for series_uid, files in files_by_series.items():
+        item = pydicom.Dataset()
+        item.SeriesInstanceUID = series_uid
+        item.ReferencedInstanceSequence = list(files.values())
+        items.append(item)
+    return items
 
 
 def _reference(plane: Plane) -> pydicom.Dataset:
     item = pydicom.Dataset()
-    item.ReferencedSOPClassUID, item.ReferencedSOPInstanceUID = (
-        plane.frame.header.SOPClassUID,
-        plane.frame.header.SOPInstanceUID,
-    )
+    item.ReferencedSOPClassUID = plane.frame.header.SOPClassUID
+    item.ReferencedSOPInstanceUID = plane.frame.header.SOPInstanceUID
     return item

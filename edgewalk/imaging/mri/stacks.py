@@ -1,20 +1,44 @@
 """A short-axis stack as the networks see it. Training and inference both prepare images here."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from edgewalk.imaging.windows import Window
 
-CAVITY, MYOCARDIUM = 1, 2  # mask labels
+# Mask labels.
+CAVITY = 1
+MYOCARDIUM = 2
+
+PAPER_CROP_SIZE = 368  # pixels, as published
+PAPER_CROP_IN_BOXES = 2  # read from the paper's figures
+
+# The numbers from here on are judgements. Most shape what the networks see, so the weights depend on them.
+CREDIBLE_PIXEL_MM = (0.15, 6)  # wide enough for any human scan, and missed by a wrong unit
+CREDIBLE_SLICE_MM = (0.3, 30)
 TYPICAL_FIELD_OF_VIEW_MM = 350.0
 COARSEST_GUESS_MM = 1.8  # a small image is more likely a crop than a coarse scan
-PAPER_CROP_SIZE = 368
+
+BLACK_AND_WHITE_PERCENTILES = (0.5, 99.7)  # so that a few extreme voxels do not set the contrast
+SAMPLED_ABOVE_VOXELS = 200_000  # for speed, a larger stack's percentiles come from a sample
+SAMPLE_STRIDE = 7  # divides few image widths, so the sample is not confined to some columns
+
+CROP_IN_WALL_REACHES = 2.6  # the wall's reach from the centre both ways, and 30% more
+SMALLEST_CROP_MM = 48.0  # so that a speck at the apex is seen with its surroundings
+FLATTEST_CONTRAST = 1e-3  # keeps a blank crop from being divided by zero
+NEIGHBOUR_LIMIT = 1.5  # scaled by the middle slice's range, its neighbours can pass -1 and 1
 
 
 def is_credible(spacing: tuple[float, ...]) -> bool:
-    """Whether a human cardiac scan could have these sizes of pixel and, if given, of slice."""
-    return all(0.15 <= size <= 6 for size in spacing[:2]) and all(0.3 <= size <= 30 for size in spacing[2:])
+    """Say whether a human cardiac scan could have these sizes of pixel and, if given, of slice."""
+    pixel_sizes = spacing[:2]
+    slice_sizes = spacing[2:]
+    return _all_within(pixel_sizes, *CREDIBLE_PIXEL_MM) and _all_within(slice_sizes, *CREDIBLE_SLICE_MM)
+
+
+def _all_within(sizes: tuple[float, ...], smallest: float, largest: float) -> bool:
+    return all(smallest <= size <= largest for size in sizes)
 
 
 @dataclass(frozen=True)
@@ -24,10 +48,11 @@ class Stack:
 
     @classmethod
     def from_voxels(cls, voxels: np.ndarray, spacing: tuple[float, float] | None) -> "Stack":
+        """Scale a scanner's values to [0, 1]. Those that are not finite become black."""
         finite = np.isfinite(voxels)
-        values = voxels.ravel() if finite.all() else voxels[finite]
-        low, high = np.percentile(values[:: 1 + 6 * (values.size > 200_000)], [0.5, 99.7]) if values.size else (0, 0)
-        scaled = (np.where(finite, voxels, low) - low) / ((high - low) or 1)
+        black, white = _black_and_white(voxels.ravel() if finite.all() else voxels[finite])
+        contrast = (white - black) or 1
+        scaled = (np.where(finite, voxels, black) - black) / contrast
         return cls(np.ascontiguousarray(scaled.clip(0, 1), np.float32), spacing)
 
     @property
@@ -35,41 +60,67 @@ class Stack:
         """Pixels to mm. Without a spacing this is a guess that only sets the zoom, never a measurement."""
         if self.spacing and is_credible(self.spacing):
             return np.diag(self.spacing)
-        return np.eye(2) * min(TYPICAL_FIELD_OF_VIEW_MM / max(self.slices.shape[1:]), COARSEST_GUESS_MM)
+        _, height, width = self.slices.shape
+        guessed_pixel_mm = min(TYPICAL_FIELD_OF_VIEW_MM / max(height, width), COARSEST_GUESS_MM)
+        return np.eye(2) * guessed_pixel_mm
 
     def view(self, index: int, window: Window, neighbours: bool) -> np.ndarray:
-        """(y, x, 3): the slice between its two neighbours, or three times itself."""
-        around = np.clip(index + np.array([-1, 0, 1]) * neighbours, 0, len(self.slices) - 1)
-        cuts = {i: window.cut(self.slices[i]) for i in set(around)}
-        return np.stack([cuts[i] for i in around], -1)
+        """Cut out (y, x, 3): the slice between its two neighbours, or three times itself."""
+        wanted = [index - 1, index, index + 1] if neighbours else [index, index, index]
+        shown = np.clip(wanted, 0, len(self.slices) - 1)
+        cuts = {i: window.cut(self.slices[i]) for i in set(shown)}
+        return np.stack([cuts[i] for i in shown], axis=-1)
 
 
-def box_of(points: np.ndarray) -> tuple[np.ndarray, float]:
-    """The centre and longer side of the points' bounding box."""
-    low, high = points.min(0), points.max(0)
-    return (low + high) / 2, float((high - low).max())
+def _black_and_white(values: np.ndarray) -> tuple[float, float]:
+    if values.size == 0:
+        return 0, 0
+    if values.size > SAMPLED_ABOVE_VOXELS:
+        values = values[::SAMPLE_STRIDE]
+    black, white = np.percentile(values, BLACK_AND_WHITE_PERCENTILES)
+    return black, white
 
 
-def paper_box(cavity: np.ndarray) -> tuple[np.ndarray, float]:
-    """The paper's crop: a square twice the true box. It leaks the label's position and size."""
-    centre, side = box_of(cavity)
-    return centre, 2 * side
+class Square(NamedTuple):
+    centre: np.ndarray
+    side: float
 
 
-def located_box(cavity: np.ndarray, outer: np.ndarray) -> tuple[np.ndarray, float]:
-    """A crop like the paper's, from contours in mm, widened to hold the wall round a small cavity."""
-    centre, side = paper_box(cavity if len(cavity) else outer)
-    reach = np.abs(outer - centre).max() if len(outer) else 0
-    return centre, max(side if len(cavity) else 0, 2.6 * reach, 48.0)
+def box_of(points: np.ndarray) -> Square:
+    """Find the smallest square round the points, with the centre of their bounding box."""
+    low = points.min(axis=0)
+    high = points.max(axis=0)
+    return Square(centre=(low + high) / 2, side=float((high - low).max()))
+
+
+def paper_box(cavity: np.ndarray) -> Square:
+    """Place the paper's crop round the true cavity. It leaks the label's position and size."""
+    box = box_of(cavity)
+    return Square(box.centre, PAPER_CROP_IN_BOXES * box.side)
+
+
+def located_box(cavity: np.ndarray, outer: np.ndarray) -> Square:
+    """Place a crop like the paper's from contours in mm, widened to hold the wall round a small cavity."""
+    if len(cavity):
+        centre, side = paper_box(cavity)
+    else:
+        centre = box_of(outer).centre
+        side = 0
+    wall_reach = np.abs(outer - centre).max() if len(outer) else 0
+    return Square(centre, max(side, CROP_IN_WALL_REACHES * wall_reach, SMALLEST_CROP_MM))
 
 
 def crop_input(view: np.ndarray, true_box: bool) -> np.ndarray:
-    """(y, x, 4): the view in [-1, 1], and a plane that tells the paper's exact crop from a located one."""
-    low, high = view[..., 1].min(), view[..., 1].max()
-    planes = np.full((*view.shape[:2], 4), true_box, np.float32)
-    planes[..., :3] = np.clip((view - low) * (2 / max(high - low, 1e-3)) - 1, -1.5, 1.5)
+    """Make (y, x, 4): the view in [-1, 1], and a plane that tells the paper's exact crop from a located one."""
+    middle_slice = view[..., 1]
+    darkest = middle_slice.min()
+    contrast = max(middle_slice.max() - darkest, FLATTEST_CONTRAST)
+    scaled = (view - darkest) * (2 / contrast) - 1
+    planes = np.full((*middle_slice.shape, 4), true_box, np.float32)
+    planes[..., :3] = np.clip(scaled, -NEIGHBOUR_LIMIT, NEIGHBOUR_LIMIT)
     return planes
 
 
 def locator_input(view: np.ndarray) -> np.ndarray:
+    """Scale a view from [0, 1] to [-1, 1]."""
     return view * 2 - 1
