@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from edgewalk.baselines.gbcm import correct_tip
-from edgewalk.cscr.lesions import SIDES, Finding, find_with_anchors, find_with_maps
+from edgewalk.cscr.finding import LEFT, RIGHT, SIDES, Finding
+from edgewalk.cscr.locating import clip_to_image, find_with_anchors, find_with_maps
 from edgewalk.models.model import Model
 from edgewalk.networks.blocks import device_of
 from edgewalk.networks.ilm import AnchorIlm, DenseIlm
@@ -17,6 +18,9 @@ from edgewalk.rl.key_points import WINDOW, KeyPointSearch, settled
 from edgewalk.rl.rollout import rollout
 from edgewalk.settings.cscr import CscrModelSettings
 
+SHARED_AGENT = "both"  # names the agent that serves either side; otherwise each is named after its side
+OBSERVED_LAYERS = 4  # the last four patches; or a near patch, a wide one and the way walked in x and y
+
 
 class CscrModel(Model[CscrModelSettings]):
     task = "cscr"
@@ -24,55 +28,71 @@ class CscrModel(Model[CscrModelSettings]):
 
     def __init__(self, settings: CscrModelSettings) -> None:
         super().__init__(settings)
-        ilm, agent = settings.ilm, settings.agent
+        ilm = settings.ilm
         # Each network starts from the same random state, whichever others are built beside it.
         with torch.random.fork_rng([]):
             self.ilm = AnchorIlm(ilm.backbone, ilm.channels) if ilm.backbone else DenseIlm(ilm.widths)
         self.agents = nn.ModuleDict()
-        if agent:
+        if agent := settings.agent:
             self.rules = agent.rules
-            for name in ("both",) if agent.shared else SIDES:
-                body = patch_encoder(4, self.rules.patch, agent.width)
+            names = [SHARED_AGENT] if agent.shared else SIDES
+            for name in names:
+                body = patch_encoder(OBSERVED_LAYERS, self.rules.patch, agent.width)
                 self.agents[name] = QNetwork(body, 8 * agent.width, len(self.rules.moves), agent.dueling)
 
     def locate(self, image: np.ndarray) -> Finding:
+        """Find a prepared scan's lesion with the ILM alone."""
         if isinstance(self.ilm, AnchorIlm):
-            return find_with_anchors(self.ilm, image, self.settings.ilm.input[0])
+            width, _ = self.settings.ilm.input
+            return find_with_anchors(self.ilm, image, width)
         return find_with_maps(self.ilm, image)
 
     def find(self, images: Sequence[np.ndarray], correct: bool = True) -> list[Finding]:
-        """Lesions in prepared scans. With `correct=False` the tips are the ILM's own."""
+        """Find the lesions in prepared scans. With `correct=False` the tips are the ILM's own."""
         findings = [self.locate(image) for image in images]
         for finding in findings:
             finding.starts = finding.tips.copy()
-        for side, name in enumerate(SIDES if correct else ()):
-            located = [
-                (image, one) for image, one in zip(images, findings, strict=True) if np.isfinite(one.tips[side, 0])
-            ]
-            if gbcm := self.settings.gbcm:
-                for image, finding in located:
-                    finding.tips[side] = correct_tip(image, finding.tips[side], side, gbcm.threshold, gbcm.patch)
-            if self.agents and located:
-                self._correct(self.agents["both" if "both" in self.agents else name], located, side)
+        if correct:
+            for side in (LEFT, RIGHT):
+                with_tip = [index for index, finding in enumerate(findings) if finding.has_tip(side)]
+                self._correct([images[index] for index in with_tip], [findings[index] for index in with_tip], side)
         return findings
 
-    def _correct(self, agent: nn.Module, located: list[tuple[np.ndarray, Finding]], side: int) -> None:
-        mirror = -1 if side else 1
-        cuts = [
-            cv2.getRectSubPix(image, (WINDOW, WINDOW), one.tips[side].round().tolist())[:, ::mirror]
-            for image, one in located
-        ]
-        windows = torch.from_numpy(np.stack(cuts)).to(device_of(self))
-        scenes = torch.arange(len(cuts), device=windows.device)
-        paths, lengths = self.walk(agent, windows, scenes, torch.zeros(len(cuts), 2, device=windows.device))
-        for (image, finding), path, steps in zip(located, paths.cpu().numpy(), lengths.tolist(), strict=True):
-            finding.starts[side] = finding.tips[side]
-            walked = finding.starts[side] + (path[: steps + 1] - WINDOW // 2) * (mirror, 1)
-            finding.paths[side] = walked.clip(0, np.array(image.shape[::-1]) - 1)
-            finding.tips[side] = finding.paths[side][-1]
-
     def walk(self, agent: nn.Module, windows: Tensor, scenes: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
-        """Paths in the windows' pixels, and their lengths."""
-        world = KeyPointSearch(self.rules, windows)
-        walks = rollout(agent, world, world.start(scenes, offsets), stop=None if self.rules.can_stop else settled)
-        return world.position(walks.states), walks.lengths
+        """Let an agent search from offsets to the windows' centres. Returns paths in their pixels, and step counts."""
+        env = KeyPointSearch(self.rules, windows)
+        stop = None if self.rules.can_stop else settled
+        walks = rollout(agent, env, env.start(scenes, offsets), stop=stop)
+        return env.position(walks.states), walks.lengths
+
+    def _correct(self, images: list[np.ndarray], findings: list[Finding], side: int) -> None:
+        """Move one side's tips in place: by GBCM first, then by the agent."""
+        if gbcm := self.settings.gbcm:
+            for image, finding in zip(images, findings, strict=True):
+                finding.tips[side] = correct_tip(image, finding.tips[side], side, gbcm.threshold, gbcm.patch)
+        if self.agents and findings:
+            self._correct_with_agent(images, findings, side)
+
+    def _correct_with_agent(self, images: list[np.ndarray], findings: list[Finding], side: int) -> None:
+        agent = self.agents[SHARED_AGENT if SHARED_AGENT in self.agents else SIDES[side]]
+        x_direction = -1 if side == RIGHT else 1  # an agent sees a right tip mirrored, as if it were a left one
+        windows = []
+        for image, finding in zip(images, findings, strict=True):
+            window = cv2.getRectSubPix(image, (WINDOW, WINDOW), finding.tips[side].round().tolist())
+            windows.append(window[:, ::x_direction])
+
+        device = device_of(self)
+        paths, step_counts = self.walk(
+            agent,
+            windows=torch.from_numpy(np.stack(windows)).to(device),
+            scenes=torch.arange(len(windows), device=device),
+            offsets=torch.zeros(len(windows), 2, device=device),
+        )
+
+        for image, finding, path, steps in zip(
+            images, findings, paths.cpu().numpy(), step_counts.tolist(), strict=True
+        ):
+            from_start = (path[: steps + 1] - WINDOW // 2) * (x_direction, 1)
+            finding.starts[side] = finding.tips[side]
+            finding.paths[side] = clip_to_image(finding.starts[side] + from_start, image)
+            finding.tips[side] = finding.paths[side][-1]
