@@ -1,108 +1,116 @@
-"""Scoring a CSCR model, in pixels of a scan 750 wide."""
+"""Scoring a CSCR model, in pixels of a scan 750 wide. AED is the average Euclidean distance from tip to label."""
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import pandas as pd
 
-from edgewalk.cscr.lesions import SIDES, Finding, judge
+from edgewalk.cscr.doubt import judge
+from edgewalk.cscr.finding import SIDES, Finding, no_points
 from edgewalk.datamodules.cscr.data import LabelledScan
 from edgewalk.datamodules.simulation.lesions import Scene
-from edgewalk.imaging import drawing
-from edgewalk.imaging.contours import rescale
 from edgewalk.results.doubt import DOUBTFUL_BELOW
 
-NEAR_PIXELS = 10
+NEAR_PIXELS = 10  # a judgement of where an imprecise tip becomes a wrong one; the paper has no such score
 
 
 def as_scans(scenes: Sequence[Scene]) -> list[LabelledScan]:
-    return [LabelledScan("", f"simulated{number}", 0, scene, normal=False) for number, scene in enumerate(scenes)]
+    """Make each simulated lesion a patient of its own."""
+    return [
+        LabelledScan(patient="", pseudonym=f"simulated{number}", fold=0, scene=scene, normal=False)
+        for number, scene in enumerate(scenes)
+    ]
+
+
+def labelled_tips(scan: LabelledScan) -> np.ndarray:
+    """Give the tips of the widest pocket, which is the one that is measured. They are NaN where there is none."""
+    pockets = scan.scene.pockets
+    return pockets[0] if len(pockets) else no_points()
 
 
 def score_scans(scans: Sequence[LabelledScan], findings: Sequence[Finding]) -> pd.DataFrame:
-    """A row a scan. An error is empty where the tip has no label or got no answer."""
-    rows = []
-    for scan, finding in zip(scans, findings, strict=True):
-        truth = scan.scene.pockets[0] if len(scan.scene.pockets) else np.full((2, 2), np.nan)
-        kind = "lesion" if len(scan.scene.pockets) else "normal" if scan.normal else "without_fluid"
-        row = {"patient": scan.pseudonym, "kind": kind, "found": finding.found, "certainty": finding.certainty}
-        row["doubtful"] = judge(finding)[0] < DOUBTFUL_BELOW
-        for side, name in enumerate(SIDES):
-            row[f"{name}_labelled"] = bool(np.isfinite(truth[side, 0]))
-            row[f"{name}_error"] = np.linalg.norm(finding.tips[side] - truth[side])
-            row[f"{name}_start_error"] = np.linalg.norm(finding.starts[side] - truth[side])
-            row[f"{name}_spread"] = finding.spread[side]
-        diameter, true_diameter = (np.linalg.norm(tips[1] - tips[0]) for tips in (finding.tips, truth))
-        rows.append(row | {"diameter_error": abs(diameter - true_diameter)})
-    return pd.DataFrame(rows)
+    """Make a table with a row for each scan. An error is empty where the tip has no label or got no answer."""
+    return pd.DataFrame([_score_scan(scan, finding) for scan, finding in zip(scans, findings, strict=True)])
 
 
-def _both(table: pd.DataFrame, column: str) -> pd.DataFrame:
+def _score_scan(scan: LabelledScan, finding: Finding) -> dict[str, object]:
+    truth = labelled_tips(scan)
+    confidence, _ = judge(finding)
+    row: dict[str, object] = {
+        "patient": scan.pseudonym,
+        "kind": _kind(scan),
+        "found": finding.found,
+        "certainty": finding.certainty,
+        "doubtful": confidence < DOUBTFUL_BELOW,
+    }
+    for side, name in enumerate(SIDES):
+        row[f"{name}_labelled"] = bool(np.isfinite(truth[side, 0]))
+        row[f"{name}_error"] = np.linalg.norm(finding.tips[side] - truth[side])
+        row[f"{name}_start_error"] = np.linalg.norm(finding.starts[side] - truth[side])
+        row[f"{name}_spread"] = finding.spread[side]
+    row["diameter_error"] = abs(_diameter(finding.tips) - _diameter(truth))
+    return row
+
+
+def _kind(scan: LabelledScan) -> str:
+    if len(scan.scene.pockets):
+        return "lesion"
+    return "normal" if scan.normal else "without_fluid"
+
+
+def _diameter(tips: np.ndarray) -> np.floating:
+    left, right = tips
+    return np.linalg.norm(right - left)
+
+
+def both_sides(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Select the left and the right column of a kind, such as `error`."""
     return table[[f"{name}_{column}" for name in SIDES]]
 
 
 def aed_by_patient(table: pd.DataFrame) -> pd.Series:
-    return _both(table, "error").set_index(table.patient).stack().groupby(level=0).mean().dropna()
+    """Give the AED of each patient who has a labelled tip that got an answer."""
+    tip_errors = both_sides(table, "error").set_index(table.patient).stack()
+    return tip_errors.groupby("patient").mean().dropna()
 
 
 def key_point_summary(table: pd.DataFrame) -> dict[str, float]:
-    errors, starts, labelled = _both(table, "error"), _both(table, "start_error"), _both(table, "labelled").to_numpy()
-    of_labelled = pd.Series(errors.to_numpy(float)[labelled])
+    """Reduce a table of scans to the registry's scores, leaving out those for which it has no case."""
+    labelled = both_sides(table, "labelled").to_numpy()
+    # One for each labelled tip. An unanswered tip is NaN, which means skip and which is not near.
+    tip_errors = pd.Series(both_sides(table, "error").to_numpy(float)[labelled])
     scores = {
-        "aed": of_labelled.mean(),
-        "aed_median": of_labelled.dropna().median(),
-        "within_10px": (of_labelled <= NEAR_PIXELS).mean(),
-        "unanswered": of_labelled.isna().mean(),
+        "aed": tip_errors.mean(),
+        "aed_median": tip_errors.dropna().median(),
+        "within_10px": (tip_errors <= NEAR_PIXELS).mean(),
+        "unanswered": tip_errors.isna().mean(),
         "aed_left": table.left_error.mean(),
         "aed_right": table.right_error.mean(),
         "aed_by_patient": aed_by_patient(table).mean(),
         "diameter_error": table.diameter_error.mean(),
         "scans_flagged": table.doubtful.mean(),
         "lesion_scans_flagged": table.doubtful[table.kind == "lesion"].mean(),
-        # By tip: far from its label, or unanswered.
-        "errors_flagged": table.doubtful.repeat(2)[(labelled & ~(errors <= NEAR_PIXELS).to_numpy()).ravel()].mean(),
+        "errors_flagged": _errors_flagged(table),
+        "correction_rate": _correction_rate(table),
+        "false_alarms_normal": table.found[table.kind == "normal"].mean(),
+        "false_alarms_without_fluid": table.found[table.kind == "without_fluid"].mean(),
     }
-    if not np.array_equal(errors, starts, equal_nan=True):
-        scores["correction_rate"] = (errors.mean(axis=1) < starts.mean(axis=1))[labelled.any(1)].mean()
-    for kind in ("normal", "without_fluid"):
-        scores[f"false_alarms_{kind}"] = table.found[table.kind == kind].mean()
     return {name: float(value) for name, value in scores.items() if np.isfinite(value)}
 
 
-def paths_picture(
-    scans: Sequence[LabelledScan], findings: Sequence[Finding], table: pd.DataFrame, worst: bool
-) -> np.ndarray:
-    """Whole scans with a close-up of each tip: green is the label, yellow the start, orange the path and its end."""
-    badness = _both(table, "error").max(axis=1).fillna(99.0 * (table.found != (table.kind == "lesion")))
-    order = badness.sort_values(ascending=False).index if worst else (table.kind != "lesion").argsort(kind="stable")
-    tiles = []
-    for index in list(order)[:8]:
-        scan, finding = scans[index], findings[index]
-        image, truth = scan.scene.image, scan.scene.pockets[0] if len(scan.scene.pockets) else np.full((2, 2), np.nan)
-        views = [(np.array([374.5, scan.scene.band.mean() - 30]), (750, 360), 0.5)]
-        views += [
-            (np.nan_to_num(np.where(np.isnan(tip), guess, tip)), (60, 60), 3.0)
-            for tip, guess in zip(truth, finding.tips, strict=True)
-        ]
-        cells = []
-        for centre, size, zoom in views:
-            cell = drawing.canvas(
-                cv2.resize(cv2.getRectSubPix(image, size, tuple(centre)), None, fx=zoom, fy=zoom) / 255
-            )
-            corner = centre - (np.array(size) - 1) / 2
-            for points, colour in (
-                (truth, drawing.TRUTH),
-                (finding.starts, drawing.START),
-                (finding.tips, drawing.ANSWER),
-            ):
-                for point in points[np.isfinite(points[:, 0])]:
-                    drawing.draw_ring(cell, rescale(point - corner, zoom), colour)
-            for path in finding.paths:
-                drawing.draw_line(cell, rescale(path - corner, zoom), drawing.ANSWER, closed=False)
-            cells.append(cell * bool(np.any(centre)))  # blank where there is no tip
-        row = table.iloc[index]
-        tiles.append(
-            drawing.caption(np.hstack(cells), f"{row.patient} {row.kind} {row.left_error:.1f} {row.right_error:.1f} px")
-        )
-    return drawing.tile(tiles, 2)
+def _errors_flagged(table: pd.DataFrame) -> float:
+    """Give the share of wrong tips, far from their label or unanswered, whose scan is doubtful."""
+    labelled = both_sides(table, "labelled").to_numpy()
+    near = (both_sides(table, "error") <= NEAR_PIXELS).to_numpy()
+    wrong_tips_by_scan = (labelled & ~near).sum(axis=1)
+    return table.doubtful.repeat(wrong_tips_by_scan).mean()
+
+
+def _correction_rate(table: pd.DataFrame) -> float:
+    """Give the share of labelled scans whose tips ended nearer, on average, than they started."""
+    errors = both_sides(table, "error")
+    start_errors = both_sides(table, "start_error")
+    if np.array_equal(errors, start_errors, equal_nan=True):
+        return np.nan  # nothing corrects this model's tips
+    ended_nearer = errors.mean(axis=1) < start_errors.mean(axis=1)
+    return ended_nearer[both_sides(table, "labelled").any(axis=1)].mean()

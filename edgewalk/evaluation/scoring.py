@@ -10,7 +10,8 @@ from edgewalk.cscr.model import CscrModel
 from edgewalk.datamodules.cscr.data import LabelledScan, seeds_of
 from edgewalk.datamodules.cscr.samples import simulated_scans
 from edgewalk.datamodules.lv.exams import Exam
-from edgewalk.evaluation.cscr_scores import aed_by_patient, as_scans, key_point_summary, paths_picture, score_scans
+from edgewalk.evaluation.cscr_pictures import paths_picture
+from edgewalk.evaluation.cscr_scores import aed_by_patient, as_scans, key_point_summary, score_scans
 from edgewalk.evaluation.doubt_check import check_flags
 from edgewalk.evaluation.lv_pictures import traces_picture
 from edgewalk.evaluation.lv_scores import PaperCrops, crop_summary, mean_shape, score_whole_images, whole_image_summary
