@@ -3,12 +3,27 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 WIDTH, HEIGHT = 640, 300
-LEFT, RIGHT, TOP, BOTTOM = 58, 626, 14, 254
+LEFT, RIGHT, TOP, BOTTOM = 58, 626, 14, 254  # the plot's edges; the rest is for ticks and labels
+INSET = 8  # keeps the first and last points off the plot's edges
+MOST_STEPS = 7  # between an axis's ticks, over the range of the data
+
+# For pictures alone; the page's style sheet does the same for SVG.
+HEADER = 24  # rows above the chart for the y label, as OpenCV writes no upright text
+LINE_COLOUR = (217, 110, 0)
+TEXT_COLOUR = (40, 40, 40)
+GRID_COLOUR = (220, 220, 220)
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+FONT_SCALE = 0.45
+FROM_LEFT, CENTRED, FROM_RIGHT = 0.0, 0.5, 1.0  # the share of a text's width that lies left of its position
+
+Point = tuple[float, float]
+Run = list[Point]  # an unbroken stretch of a line
 
 
 @dataclass(frozen=True)
@@ -17,75 +32,109 @@ class Series:
     y: Sequence[float | None]  # None breaks the line
 
 
+class Tick(NamedTuple):
+    position: float
+    text: str
+
+
 @dataclass(frozen=True)
 class Chart:
+    """A chart that is ready to draw: positions are in pixels from its top left corner."""
+
     x_label: str
     y_label: str
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
-    lines: list[list[list[tuple[float, float]]]]  # by series, its unbroken runs of points
-    frame = (WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM)
+    x_ticks: list[Tick]
+    y_ticks: list[Tick]
+    lines: list[list[Run]]  # by series
+    frame = (WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM)  # for the SVG template
 
 
-def _step(span: float) -> float:
-    power = 10 ** math.floor(math.log10(span / 5))
-    return max(1, next(size * power for size in (1, 2, 5, 10) if span / (size * power) <= 7))
+@dataclass(frozen=True)
+class _Axis:
+    low: float
+    high: float
+    step: float  # between ticks
+    origin: int  # the position of `low`
+    length: int  # pixels from there to `high`; negative upwards
+
+    def position(self, value: float) -> float:
+        return round(self.origin + (value - self.low) / (self.high - self.low) * self.length, 1)
+
+    def ticks(self) -> list[Tick]:
+        first = math.ceil(self.low / self.step)
+        last = int(self.high // self.step)
+        values = [number * self.step for number in range(first, last + 1)]
+        return [Tick(self.position(value), f"{value:g}") for value in values]
 
 
 def line_chart(series: Sequence[Series], x_label: str, y_label: str) -> Chart:
-    xs = [x for one in series for x in one.x]
-    low, high = (min(xs), max(xs)) if len(set(xs)) > 1 else (min(xs, default=0) - 1, min(xs, default=0) + 1)
-    tallest = max([y for one in series for y in one.y if y] + [1])
-    x_step, y_step = _step(high - low), _step(tallest)
-    top = y_step * (tallest // y_step + 1)
+    """Lay out lines on shared axes, with y starting from zero."""
+    x_axis = _x_axis([x for one in series for x in one.x])
+    y_axis = _y_axis([y for one in series for y in one.y if y is not None])
+    lines = [_runs(one, x_axis, y_axis) for one in series]
+    return Chart(x_label, y_label, x_axis.ticks(), y_axis.ticks(), lines)
 
-    def place(x: float, y: float) -> tuple[float, float]:
-        return round(LEFT + 8 + (x - low) / (high - low) * (RIGHT - LEFT - 16), 1), round(
-            BOTTOM - y / top * (BOTTOM - TOP), 1
-        )
 
-    lines = []
-    for one in series:
-        runs: list[list[tuple[float, float]]] = [[]]
-        for x, y in sorted(zip(one.x, one.y, strict=True), key=lambda point: point[0]):
-            if y is None:
-                runs.append([])
-            else:
-                runs[-1].append(place(x, y))
-        lines.append([run for run in runs if run])
-    x_ticks = [
-        (place(n * x_step, 0)[0], f"{n * x_step:g}") for n in range(math.ceil(low / x_step), int(high // x_step) + 1)
-    ]
-    y_ticks = [(place(low, n * y_step)[1], f"{n * y_step:g}") for n in range(round(top / y_step) + 1)]
-    return Chart(x_label, y_label, x_ticks, y_ticks, lines)
+def _x_axis(values: list[float]) -> _Axis:
+    low = min(values, default=0)
+    high = max(values, default=0)
+    if low == high:
+        low -= 1
+        high += 1
+    return _Axis(low, high, _tick_step(high - low), origin=LEFT + INSET, length=RIGHT - LEFT - 2 * INSET)
+
+
+def _y_axis(values: list[float]) -> _Axis:
+    """Make an axis from zero to the first tick above the highest value."""
+    highest = max([*values, 1])
+    step = _tick_step(highest)
+    return _Axis(0, step * (highest // step + 1), step, origin=BOTTOM, length=TOP - BOTTOM)
+
+
+def _tick_step(span: float) -> float:
+    """Choose the smallest whole, round step that crosses the span in few enough steps."""
+    power_of_ten = 10 ** math.floor(math.log10(span / 5))
+    round_steps = [multiple * power_of_ten for multiple in (1, 2, 5, 10)]
+    step = min(step for step in round_steps if span / step <= MOST_STEPS)
+    return max(1, step)
+
+
+def _runs(series: Series, x_axis: _Axis, y_axis: _Axis) -> list[Run]:
+    from_left = sorted(zip(series.x, series.y, strict=True), key=lambda point: point[0])
+    runs: list[Run] = [[]]
+    for x, y in from_left:
+        if y is None:
+            runs.append([])
+        else:
+            runs[-1].append((x_axis.position(x), y_axis.position(y)))
+    return [run for run in runs if run]
 
 
 def chart_picture(chart: Chart) -> np.ndarray:
-    picture = np.full((HEIGHT + 24, WIDTH, 3), 255, np.uint8)
-
-    def write(text: str, x: float, y: float, anchor: float) -> None:
-        text = text.replace("µ", "u").replace("°", "degrees")  # OpenCV's font is ASCII
-        width = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.45, 1)[0][0]
-        cv2.putText(
-            picture,
-            text,
-            (round(x - anchor * width), round(y + 24)),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            0.45,
-            (40,) * 3,
-            1,
-            cv2.LINE_AA,
-        )
-
+    """Draw a chart in RGB."""
+    picture = np.full((HEADER + HEIGHT, WIDTH, 3), 255, np.uint8)
     for y, text in chart.y_ticks:
-        picture[round(y) + 24, LEFT:RIGHT] = 220
-        write(text, LEFT - 6, y + 4, 1)
+        picture[HEADER + round(y), LEFT:RIGHT] = GRID_COLOUR
+        _write(picture, text, LEFT - 6, y + 4, FROM_RIGHT)
     for x, text in chart.x_ticks:
-        write(text, x, BOTTOM + 18, 0.5)
-    write(chart.x_label, (LEFT + RIGHT) / 2, HEIGHT - 6, 0.5)
-    write(chart.y_label, 8, -4, 0)
-    for run in (np.add(run, (0, 24)).round().astype(np.int32) for runs in chart.lines for run in runs):
-        cv2.polylines(picture, [run], False, (217, 110, 0), 2, cv2.LINE_AA)
-        for point in run.tolist():
-            cv2.circle(picture, point, 3, (217, 110, 0), -1, cv2.LINE_AA)
+        _write(picture, text, x, BOTTOM + 18, CENTRED)
+    _write(picture, chart.x_label, (LEFT + RIGHT) / 2, HEIGHT - 6, CENTRED)
+    _write(picture, chart.y_label, 8, -4, FROM_LEFT)
+    for line in chart.lines:
+        for run in line:
+            _draw_run(picture, run)
     return picture
+
+
+def _write(picture: np.ndarray, text: str, x: float, y: float, alignment: float) -> None:
+    text = text.replace("µ", "u").replace("°", "degrees")  # OpenCV's font is ASCII
+    (width, _), _ = cv2.getTextSize(text, FONT, FONT_SCALE, thickness=1)
+    corner = (round(x - alignment * width), round(HEADER + y))
+    cv2.putText(picture, text, corner, FONT, FONT_SCALE, TEXT_COLOUR, thickness=1, lineType=cv2.LINE_AA)
+
+
+def _draw_run(picture: np.ndarray, run: Run) -> None:
+    points = np.add(run, (0, HEADER)).round().astype(np.int32)
+    cv2.polylines(picture, [points], isClosed=False, color=LINE_COLOUR, thickness=2, lineType=cv2.LINE_AA)
+    for point in points.tolist():
+        cv2.circle(picture, point, radius=3, color=LINE_COLOUR, thickness=cv2.FILLED, lineType=cv2.LINE_AA)
