@@ -1,6 +1,5 @@
-"""Which model the user means."""
+"""Finding, loading and exporting the model that the user means."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -10,6 +9,7 @@ from typing import Any, TypeVar, cast
 import torch
 
 from edgewalk.errors import InputError
+from edgewalk.files import atomic_write
 from edgewalk.models.model import DESCRIPTION, WEIGHTS, Model
 
 SHIPPED = Path(__file__).parents[1] / "weights"
@@ -18,7 +18,7 @@ AnyModel = TypeVar("AnyModel", bound=Model)
 
 @contextmanager
 def model_folder(model: str | Path | None, task: str = "") -> Iterator[Path]:
-    """The shipped weights, an exported folder, or a temporary copy of a run's model."""
+    """Yield the shipped weights, an exported folder, or a temporary copy of a run's model."""
     if model is None or model == "shipped":
         yield SHIPPED / task
     elif Path(model).is_dir():
@@ -31,24 +31,37 @@ def model_folder(model: str | Path | None, task: str = "") -> Iterator[Path]:
 
 
 def load_model(kind: type[AnyModel], model: str | Path | AnyModel | None, device: str) -> AnyModel:
+    """Load a model, or reuse one that was loaded lately if its weights have not been written since."""
     if isinstance(model, Model):
         return model
-    if device != "cpu" and not (device == "cuda" and torch.cuda.is_available()):
+    if not _is_available(device):
         raise InputError(f"the device {device!r} is not available; use cpu")
     weights = Path(model or SHIPPED / kind.task, WEIGHTS)
-    return _load(cast(Any, kind), model, device, weights.exists() and weights.stat().st_ctime_ns)
+    changed_at = weights.stat().st_ctime_ns if weights.exists() else None  # a run's id names no file
+    return _load_cached(cast(Any, kind), model, device, changed_at)
+
+
+def _is_available(device: str) -> bool:
+    if device == "cuda":
+        return torch.cuda.is_available()
+    return device == "cpu"
 
 
 @lru_cache(maxsize=4)
-def _load(kind: Any, model: str | Path | None, device: str, _changed: object) -> Any:
+def _load_cached(kind: Any, model: str | Path | None, device: str, _changed_at: int | None) -> Any:
+    """Load a model. The time is there only to be part of the cache's key."""
     with model_folder(model, kind.task) as folder:
         return kind.load(folder, device)
 
 
 def export(run_id: str, folder: Path, overwrite: bool = False) -> None:
+    """Copy a run's model into a folder that `--model` accepts."""
     if (folder / DESCRIPTION).exists() and not overwrite:
         raise InputError(f"{folder}: already holds a model; pass --overwrite to replace it")
     with model_folder(run_id) as source:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name in (WEIGHTS, DESCRIPTION):
-            shutil.copyfile(source / name, folder / name)
+        # The description is written last, as it is what marks a folder as holding a model.
+        contents = {name: (source / name).read_bytes() for name in (WEIGHTS, DESCRIPTION)}
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in contents.items():
+        with atomic_write(folder / name) as path:
+            path.write_bytes(content)
