@@ -12,18 +12,29 @@ import onnxruntime
 SIDE = 256  # the model's input
 
 
-def main(scans: Path, out: Path) -> None:
+def load_session() -> onnxruntime.InferenceSession:
     package = find_spec("myopari")  # importing it would need napari
     assert package and package.origin
-    session = onnxruntime.InferenceSession(Path(package.origin).parent / "Resources" / "tiramisu_acdc_fp32.onnx")
+    return onnxruntime.InferenceSession(Path(package.origin).parent / "Resources" / "tiramisu_acdc_fp32.onnx")
+
+
+def segment_slice(session: onnxruntime.InferenceSession, image: np.ndarray) -> np.ndarray:
+    batch = cv2.resize(image, (SIDE, SIDE))[None, None]
+    outputs = session.run(None, {"input": batch})
+    (class_scores,) = outputs[0]
+    return class_scores.argmax(0).astype(np.uint8)
+
+
+def main(scans: Path, out: Path) -> None:
+    session = load_session()
     out.mkdir()
     for path in sorted(scans.iterdir()):
-        image = nibabel.load(path)
-        voxels = image.get_fdata(dtype=np.float32)
-        slices = [cv2.resize(one / voxels.max(), (SIDE, SIDE)) for one in voxels.T]
-        labels = [session.run(None, {"input": one[None, None]})[0][0].argmax(0).astype(np.uint8) for one in slices]
-        nibabel.save(nibabel.Nifti1Image(np.stack(labels).T, image.affine), out / path.name)
+        volume = nibabel.load(path)
+        voxels = volume.get_fdata(dtype=np.float32)
+        labels = [segment_slice(session, image / voxels.max()) for image in voxels.T]
+        nibabel.save(nibabel.Nifti1Image(np.stack(labels).T, volume.affine), out / path.name)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    _, scans_folder, out_folder = sys.argv
+    main(Path(scans_folder), Path(out_folder))

@@ -15,6 +15,7 @@ started = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+PEAK_UNITS_IN_A_MEGABYTE = 1e6 if sys.platform == "darwin" else 1e3  # macOS counts bytes, and Linux kilobytes
 
 
 class Cost(NamedTuple):
@@ -23,27 +24,42 @@ class Cost(NamedTuple):
 
 
 def process_cost(*arguments: object, **environment: str) -> Cost:
-    """Of a whole Python process with these arguments."""
-    command = [sys.executable, "-c", WATCHER, sys.executable, *map(str, arguments)]
-    seconds, peak = map(float, subprocess.check_output(command, env=os.environ | environment).split())
-    return Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
+    """Measure the time and peak memory of a whole Python process with these arguments."""
+    watched = [sys.executable, *map(str, arguments)]
+    report = subprocess.check_output([sys.executable, "-c", WATCHER, *watched], env=os.environ | environment)
+    seconds, peak_memory = report.split()
+    return Cost(float(seconds), float(peak_memory) / PEAK_UNITS_IN_A_MEGABYTE)
 
 
 def command_cost(*arguments: object, repeats: int = 1) -> Cost:
-    return sorted(process_cost("-m", "edgewalk", *arguments) for _ in range(repeats))[repeats // 2]
+    """Run an `edgewalk` command repeatedly, and give the cost of the run with the median time."""
+    costs = [process_cost("-m", "edgewalk", *arguments) for _ in range(repeats)]
+    return sorted(costs)[repeats // 2]
 
 
 def seconds_of(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> float:
+    """Call `work` repeatedly in this process, and give the median time."""
+    if warm_up:
+        work()
     times = []
-    for _ in range(repeats + warm_up):
+    for _ in range(repeats):
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)
-    return statistics.median(times[warm_up:])
+    return statistics.median(times)
 
 
 def table(heading: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    def cell(value: object) -> str:
-        return (f"{value:,.0f}" if value >= 100 else f"{value:.3g}") if isinstance(value, float) else str(value)
+    """Lay out a Markdown table."""
+    rule = ["---"] * len(heading)
+    lines = []
+    for row in [heading, rule, *rows]:
+        cells = " | ".join(_cell(value) for value in row)
+        lines.append(f"| {cells} |\n")
+    return "".join(lines)
 
-    return "".join(f"| {' | '.join(map(cell, row))} |\n" for row in [heading, ["---"] * len(heading), *rows])
+
+def _cell(value: object) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -3,32 +3,43 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from edgewalk.errors import InputError, first_line
 
 STORE_LIBRARIES = ("mlflow", "sqlalchemy", "sqlite3")
+LONGEST_STORE_MESSAGE = 200  # characters; these libraries may quote a whole query or response
 
 
 def tell(line: str, is_error: bool = False) -> None:
-    """File names may hold characters that a terminal would act on."""
+    """Print a line for the user."""
+    # File names may hold characters that a terminal would act on.
     shown = "".join(character if character.isprintable() else "?" for character in line)
-    print(f"error: {shown}" if is_error else shown, file=sys.stderr if is_error else sys.stdout, flush=True)
+    if is_error:
+        print(f"error: {shown}", file=sys.stderr, flush=True)
+    else:
+        print(shown, flush=True)
 
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
+    """Exit with one line and status 1 on an error that the user can put right. Any other keeps its traceback."""
     try:
         yield
     except InputError as error:
-        tell(str(error), True)
+        _fail(str(error))
     except OSError as error:
-        tell(f"{error.filename}: {first_line(error)}" if error.filename else first_line(error), True)
+        cause = first_line(error)
+        _fail(f"{error.filename}: {cause}" if error.filename else cause)
     except KeyboardInterrupt:
-        tell("interrupted; the same command continues from here", True)
+        _fail("interrupted; the same command continues from here")
     except Exception as error:
+        # Known by their modules' names, since importing these libraries would slow every command's start.
         if not type(error).__module__.startswith(STORE_LIBRARIES):
             raise
-        tell(f"the tracking store cannot be used: {first_line(error)[:200]}", True)
-    else:
-        return
+        _fail(f"the tracking store cannot be used: {first_line(error)[:LONGEST_STORE_MESSAGE]}")
+
+
+def _fail(message: str) -> NoReturn:
+    tell(message, is_error=True)
     sys.exit(1)

@@ -10,10 +10,11 @@ class InputError(ValueError):
 
 
 def first_line(error: BaseException) -> str:
-    """What a library's exception says, fit for a one-line message."""
+    """Shorten what a library's exception says, to fit a one-line message."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
-    return next(iter(str(error).strip().splitlines()), type(error).__name__)
+    lines = str(error).strip().splitlines()
+    return lines[0] if lines else type(error).__name__
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """How well the doubt flags catch bad LV results, measured on labelled scans and degraded copies of them."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import cv2
 import nibabel
@@ -16,49 +17,99 @@ from edgewalk.lightning_modules.metrics import dice
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.segmentation import segment_scan
 
-BAD_BELOW, GOOD_FROM = 0.85, 0.93  # 3D Dice
+# Judgements of the 3D Dice at which a result should be flagged, and should not be. Those between count as neither.
+BAD_BELOW = 0.85
+GOOD_FROM = 0.93
+LEAST_SLICES_TO_CUT = 6  # a judgement: a shorter stack loses none
+ORIGINAL = "original"
 
 
-def degraded_copies(exam: Exam, rng: np.random.Generator) -> Iterator[tuple[str, np.ndarray, slice]]:
-    """A name, the slices, and which of the original's they are."""
-    slices, whole, pixel_mm = exam.stack.slices, slice(None), exam.stack.frame[0, 0]
-    yield "original", slices, whole
-    for strength in (1, 2):
-        noise = rng.normal(0, 0.12 * strength, (2, *slices.shape))
-        yield f"noise {strength}", np.hypot(slices + noise[0], noise[1]), whole
-        yield (
-            f"blur {strength}",
-            np.stack([cv2.GaussianBlur(s, (0, 0), 2.5 * strength / pixel_mm) for s in slices]),
-            whole,
-        )
-        yield f"shading {strength}", slices * np.exp(0.6 * strength * smooth_noise(rng, slices.shape[1:], 6)), whole
-        yield f"ghosts {strength}", slices + 0.4 * strength * np.roll(slices, round(25 / pixel_mm), 1), whole
-    third = max(1, len(slices) // 3)
-    for name, kept in (("first third lost", slice(third, None)), ("last third lost", slice(None, -third))):
-        if len(slices) >= 6:
-            yield name, slices[kept], kept
+class DegradedCopy(NamedTuple):
+    name: str
+    slices: np.ndarray
+    kept: slice = slice(None)  # which of the original's slices these are
 
 
 def check_flags(model: LVModel, exams: Sequence[Exam]) -> tuple[pd.DataFrame, dict[str, float]]:
-    rows, rng = [], np.random.default_rng(0)
+    """Segment every copy of each exam. Returns a row for each, and how often bad and good results were flagged."""
+    rng = np.random.default_rng(0)
+    rows = []
     for exam in tqdm(exams, "degraded copies", leave=False, disable=None):
-        for name, slices, kept in degraded_copies(exam, rng):
-            (header := nibabel.Nifti1Header()).set_data_shape(slices.shape[::-1])
-            scan = Scan(slices[None].astype(np.float32), exam.stack.spacing, exam.slice_spacing, (0, 1, 2), header)
-            result, cavity = segment_scan(scan, name, model), np.zeros(exam.labels.shape, bool)
-            cavity[kept] = result.labels[0] == CAVITY
-            row = {
-                "patient": exam.pseudonym,
-                "phase": exam.phase,
-                "copy": name,
-                "dice": dice(cavity, exam.labels == CAVITY),
-            }
-            row |= {"start": result.scan_confidence, "confidence": result.confidence, "doubtful": result.doubtful}
-            rows.append(row | {"flags": " ".join(one.code for one in result.flags)})
+        for copy in degraded_copies(exam, rng):
+            rows.append(_score_copy(model, exam, copy))
     table = pd.DataFrame(rows)
-    bad, good = table[table.dice < BAD_BELOW], table[table.dice >= GOOD_FROM]
-    rates = {"results": len(table), "bad": len(bad), "bad_flagged": bad.doubtful.mean(), "good": len(good)}
-    return table, rates | {
+    return table, _flag_rates(table)
+
+
+def degraded_copies(exam: Exam, rng: np.random.Generator) -> Iterator[DegradedCopy]:
+    """Yield the original, four artefacts at two strengths, and the stack without either end.
+
+    The artefacts' sizes are judgements, meant to give both good and bad results.
+    """
+    slices = exam.stack.slices
+    pixel_mm = exam.stack.frame[0, 0]
+    yield DegradedCopy(ORIGINAL, slices)
+    for strength in (1, 2):
+        yield DegradedCopy(f"noise {strength}", _with_rician_noise(slices, rng, sigma=0.12 * strength))
+        yield DegradedCopy(f"blur {strength}", _blurred(slices, pixel_mm, sigma_mm=2.5 * strength))
+        yield DegradedCopy(f"shading {strength}", _shaded(slices, rng, log_gain=0.6 * strength))
+        yield DegradedCopy(f"ghosts {strength}", _with_ghost(slices, pixel_mm, shift_mm=25, brightness=0.4 * strength))
+    if len(slices) >= LEAST_SLICES_TO_CUT:
+        third = len(slices) // 3
+        for name, kept in (("first third lost", slice(third, None)), ("last third lost", slice(None, -third))):
+            yield DegradedCopy(name, slices[kept], kept)
+
+
+def _with_rician_noise(slices: np.ndarray, rng: np.random.Generator, sigma: float) -> np.ndarray:
+    real, imaginary = rng.normal(0, sigma, (2, *slices.shape))
+    return np.hypot(slices + real, imaginary)
+
+
+def _blurred(slices: np.ndarray, pixel_mm: float, sigma_mm: float) -> np.ndarray:
+    return np.stack([cv2.GaussianBlur(image, (0, 0), sigma_mm / pixel_mm) for image in slices])
+
+
+def _shaded(slices: np.ndarray, rng: np.random.Generator, log_gain: float) -> np.ndarray:
+    return slices * np.exp(log_gain * smooth_noise(rng, slices.shape[1:], cells=6))
+
+
+def _with_ghost(slices: np.ndarray, pixel_mm: float, shift_mm: float, brightness: float) -> np.ndarray:
+    return slices + brightness * np.roll(slices, round(shift_mm / pixel_mm), axis=1)
+
+
+def _score_copy(model: LVModel, exam: Exam, copy: DegradedCopy) -> dict[str, object]:
+    result = segment_scan(_as_scan(exam, copy.slices), copy.name, model)
+    cavity = np.zeros(exam.labels.shape, bool)  # stays empty in the slices that were lost
+    cavity[copy.kept] = result.labels[0] == CAVITY
+    return {
+        "patient": exam.pseudonym,
+        "phase": exam.phase,
+        "copy": copy.name,
+        "dice": dice(cavity, exam.labels == CAVITY),
+        "start": result.scan_confidence,
+        "confidence": result.confidence,
+        "doubtful": result.doubtful,
+        "flags": " ".join(flag.code for flag in result.flags),
+    }
+
+
+def _as_scan(exam: Exam, slices: np.ndarray) -> Scan:
+    """Wrap slices as if they had been read from a NIfTI file of one phase."""
+    header = nibabel.Nifti1Header()
+    header.set_data_shape(slices.T.shape)
+    voxels = slices[None].astype(np.float32)
+    return Scan(voxels, exam.stack.spacing, exam.slice_spacing, axes=(0, 1, 2), header=header)
+
+
+def _flag_rates(table: pd.DataFrame) -> dict[str, float]:
+    bad = table[table.dice < BAD_BELOW]
+    good = table[table.dice >= GOOD_FROM]
+    originals = table[table["copy"] == ORIGINAL]
+    return {
+        "results": len(table),
+        "bad": len(bad),
+        "bad_flagged": bad.doubtful.mean(),
+        "good": len(good),
         "good_flagged": good.doubtful.mean(),
-        "originals_flagged": table.doubtful[table["copy"] == "original"].mean(),
+        "originals_flagged": originals.doubtful.mean(),
     }
