@@ -4,6 +4,7 @@ import contourpy
 import numpy as np
 
 NO_CONTOUR = np.zeros((0, 2))
+BLENDED_POINTS = 64
 
 
 def polygon_area(points: np.ndarray) -> float:
@@ -12,65 +13,98 @@ def polygon_area(points: np.ndarray) -> float:
 
 
 def largest_contour(field: np.ndarray, level: float = 0.5) -> np.ndarray:
-    """The sub-pixel outline of the largest region above `level`; empty where there is none."""
-    rows, columns = np.nonzero((field > level).any(1))[0], np.nonzero((field > level).any(0))[0]
+    """Trace the sub-pixel outline of the largest region above `level`. It is empty where there is none."""
+    above = field > level
+    rows = np.flatnonzero(above.any(axis=1))
+    columns = np.flatnonzero(above.any(axis=0))
     if not rows.size:
         return NO_CONTOUR
-    padded = np.pad(field, 1, constant_values=0 if level > 0 else -1e4)
-    region = padded[rows[0] : rows[-1] + 3, columns[0] : columns[-1] + 3].astype(float)
-    lines = [np.asarray(line) for line in contourpy.contour_generator(z=region).lines(level)]
-    return max(lines, key=polygon_area)[:-1] + np.array([columns[0] - 1, rows[0] - 1])
+    # A frame below the level closes the outline of a region that touches the border.
+    outside = 0 if level > 0 else -1e4
+    padded = np.pad(field, 1, constant_values=outside)
+    # Only the regions' bounding box is searched, with one pixel round it.
+    searched = padded[rows[0] : rows[-1] + 3, columns[0] : columns[-1] + 3].astype(float)
+    corner = np.array([columns[0] - 1, rows[0] - 1])
+    outlines = [np.asarray(line) for line in contourpy.contour_generator(z=searched).lines(level)]
+    largest = max(outlines, key=polygon_area)
+    return largest[:-1] + corner  # its last point repeats the first
 
 
 def rasterise(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The pixels whose centres lie inside the polygon (OpenCV's fill adds all that its edge touches)."""
+    """Mark the pixels whose centres lie inside the polygon (OpenCV's fill adds all that its edge touches)."""
     mask = np.zeros(shape, bool)
     if len(points) < 3:
         return mask
-    left, top = np.clip(np.ceil(points.min(0)), 0, shape[::-1]).astype(int)
-    right, bottom = np.clip(np.ceil(points.max(0)), 0, shape[::-1]).astype(int)
-    (x0, y0), (x1, y1) = points.T, np.roll(points, -1, 0).T
-    heights = np.arange(top, bottom)[:, None]
-    row, edge = np.nonzero((y0 <= heights) != (y1 <= heights))
-    crossing = x0[edge] + (row + top - y0[edge]) / (y1[edge] - y0[edge]) * (x1[edge] - x0[edge])
-    column = np.clip(np.ceil(crossing).astype(int), left, right) - left
-    winding = np.zeros((bottom - top, right - left + 1), np.int16)
-    np.add.at(winding, (row, column), np.sign(y1[edge] - y0[edge]).astype(np.int16))
-    mask[top:bottom, left:right] = winding.cumsum(1)[:, :-1] != 0
+    height, width = shape
+    left, top = np.clip(np.ceil(points.min(axis=0)), 0, (width, height)).astype(int)
+    right, bottom = np.clip(np.ceil(points.max(axis=0)), 0, (width, height)).astype(int)
+
+    # Find where each edge crosses each row of the bounding box.
+    start_x, start_y = points.T
+    end_x, end_y = np.roll(points, -1, axis=0).T
+    row_y = np.arange(top, bottom)[:, None]
+    row, edge = np.nonzero((start_y <= row_y) != (end_y <= row_y))
+    rise = end_y[edge] - start_y[edge]
+    run = end_x[edge] - start_x[edge]
+    crossing_x = start_x[edge] + (row + top - start_y[edge]) / rise * run
+    column = np.clip(np.ceil(crossing_x).astype(int), left, right) - left
+
+    # A pixel is inside if the edges to its left do not run up as often as down.
+    crossings = np.zeros((bottom - top, right - left + 1), np.int16)
+    np.add.at(crossings, (row, column), np.sign(rise).astype(np.int16))
+    winding_number = crossings.cumsum(axis=1)[:, :-1]
+    mask[top:bottom, left:right] = winding_number != 0
     return mask
 
 
 def distance_to_contour(points: np.ndarray, contour: np.ndarray) -> np.ndarray:
-    """Each point's distance to the nearest edge of a closed polygon."""
-    start = contour[:, 0] + 1j * contour[:, 1]
-    edge = np.roll(start, -1) - start
-    offset = (points[:, 0] + 1j * points[:, 1])[:, None] - start
-    along = np.clip((offset * edge.conj()).real / np.maximum(abs(edge) ** 2, 1e-12), 0, 1)
-    return abs(offset - along * edge).min(1)
+    """Measure each point's distance to the nearest edge of a closed polygon."""
+    starts = _as_complex(contour)
+    edges = np.roll(starts, -1) - starts
+    offsets = _as_complex(points)[:, None] - starts  # (point, edge)
+    squared_lengths = np.maximum(abs(edges) ** 2, 1e-12)
+    share_along = np.clip((offsets * edges.conj()).real / squared_lengths, 0, 1)
+    return abs(offsets - share_along * edges).min(axis=1)
+
+
+def _as_complex(points: np.ndarray) -> np.ndarray:
+    return points[:, 0] + 1j * points[:, 1]
 
 
 def evenly_spaced(contour: np.ndarray, count: int) -> np.ndarray:
+    """Place points at equal distances round a closed contour, from its first point on."""
     ring = np.vstack([contour, contour[:1]])
-    length = np.r_[0, np.linalg.norm(np.diff(ring, axis=0), axis=1).cumsum()]
-    stops = np.linspace(0, length[-1], count, endpoint=False)
-    return np.stack([np.interp(stops, length, axis) for axis in ring.T], 1)
+    edge_lengths = np.linalg.norm(np.diff(ring, axis=0), axis=1)
+    travelled = np.r_[0, edge_lengths.cumsum()]
+    stops = np.linspace(0, travelled[-1], count, endpoint=False)
+    x, y = ring.T
+    return np.stack([np.interp(stops, travelled, x), np.interp(stops, travelled, y)], axis=1)
 
 
 def rescale(points: np.ndarray, factor: float | np.ndarray) -> np.ndarray:
-    """The same points in an image resized by `factor`."""
+    """Move points to where they lie in an image resized by `factor`."""
     return (points + 0.5) * factor - 0.5
 
 
 def blend(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
-    """The contour `share` of the way from one rounded contour to another. An absent one counts as a point."""
+    """Make the contour `share` of the way from one rounded contour to another. An absent one counts as a point."""
     if not len(first) and not len(second):
         return NO_CONTOUR
-    angles, rings = np.linspace(-np.pi, np.pi, 64, endpoint=False), []
-    for contour, other in ((first, second), (second, first)):
-        points = (contour if len(contour) else other.mean(0, keepdims=True)) @ np.array([1, 1j])
-        spokes = points - points.mean()
-        rings.append(
-            points.mean() + np.interp(angles, np.angle(spokes), abs(spokes), period=2 * np.pi) * np.exp(1j * angles)
-        )
-    ring = rings[0] + share * (rings[1] - rings[0])
-    return np.stack([ring.real, ring.imag], 1)
+    if not len(first):
+        first = second.mean(axis=0, keepdims=True)
+    if not len(second):
+        second = first.mean(axis=0, keepdims=True)
+    start = _at_even_angles(first)
+    end = _at_even_angles(second)
+    ring = start + share * (end - start)
+    return np.stack([ring.real, ring.imag], axis=1)
+
+
+def _at_even_angles(contour: np.ndarray) -> np.ndarray:
+    """Resample a contour along rays from its centre, so that two contours' points pair up. Returns x + iy."""
+    points = _as_complex(contour.astype(float))
+    centre = points.mean()
+    spokes = points - centre
+    angles = np.linspace(-np.pi, np.pi, BLENDED_POINTS, endpoint=False)
+    radii = np.interp(angles, np.angle(spokes), abs(spokes), period=2 * np.pi)
+    return centre + radii * np.exp(1j * angles)
