@@ -1,117 +1,180 @@
-"""Device exports as the tests write them. No real device's file is among the tests."""
+"""Device exports as the tests write them. No real device's file is among the tests.
+
+Each holds radial scans of a patient named Jane Doe, so that tests can search results for that name.
+"""
 
 import struct
-from unittest import mock
 
 import cv2
 import numpy as np
 import pydicom
 from eyepy.core.utils import to_vol_intensity
-from eyepy.io.he.vol_reader import vol_format
-from eyepy.io.utils import IntDate
 
 from edgewalk.imaging.oct.tomography import TOMOGRAPHY
 
-LATERAL, AXIAL, FUNDUS_PIXEL = 0.008, 0.004, 0.04  # mm
+# Pixel sizes in mm
+LATERAL = 0.008
+AXIAL = 0.004
+FUNDUS_PIXEL = 0.04
+
+FUNDUS_SIDE = 200
+PATIENT = "Jane Doe"
+RADIAL_SCAN = 5  # Heidelberg's pattern number
+PHOTOGRAPHY = "1.2.840.10008.5.1.4.1.1.77.1.5.1"  # the SOP class of a fundus picture
+
+# The kinds of record in an `.e2e` file
+E2E_LATERALITY = 11
+E2E_BSCAN_META = 10004
+E2E_IMAGE = 2**30
 
 
-def fundus(side=200):
+def fundus(side=FUNDUS_SIDE):
+    """Draw dark vessels on a mottled ground."""
     rng = np.random.default_rng(0)
     picture = 120 + 25 * cv2.resize(rng.standard_normal((5, 5)), (side, side), interpolation=cv2.INTER_CUBIC)
     for _ in range(14):
-        cv2.line(picture, *rng.integers(0, side, (2, 2)).tolist(), 50, max(1, side // 100))
+        start, end = rng.integers(0, side, (2, 2)).tolist()
+        cv2.line(picture, start, end, color=50, thickness=max(1, side // 100))
     return (picture + rng.normal(0, 5, picture.shape)).clip(0, 255).astype(np.uint8)
 
 
 def star(count):
-    """Each scan's start and end in mm."""
+    """Lay scans of 6 mm through the fundus picture's centre. Returns (scan, start or end, xy) in mm."""
+    centre = FUNDUS_SIDE * FUNDUS_PIXEL / 2
     angles = np.arange(count) * np.pi / count
-    reach = 3 * np.c_[np.cos(angles), -np.sin(angles)]
-    return np.stack([4 - reach, 4 + reach], 1)
+    reach = 3 * np.column_stack([np.cos(angles), -np.sin(angles)])
+    return np.stack([centre - reach, centre + reach], axis=1)
 
 
-def write_vol(path, scans, eye="OD"):
-    (height, width), day = scans[0].shape, "2020-01-01T00:00:00"
-    bscans = [
-        dict(zip(("start_x", "start_y", "end_x", "end_y"), line.ravel(), strict=True))
-        | {"bscan_hdr_size": 256 + 4 * width, "num_seg": 1, "quality": 30, "shift": 0, "iv_transformation": [0] * 6}
-        | {"layer_segmentations": np.zeros((1, width), np.float32), "data": to_vol_intensity(scan).astype(np.float32)}
-        for scan, line in zip(scans, star(len(scans)), strict=True)
-    ]
-    header = {"version": "HSF-OCT-103", "size_x": width, "n_bscans": len(scans), "size_y": height, "scan_pattern": 5}
-    header |= {"scale_x": LATERAL, "distance": 0, "scale_y": AXIAL, "size_x_slo": 200, "size_y_slo": 200}
-    header |= {"scale_x_slo": FUNDUS_PIXEL, "scale_y_slo": FUNDUS_PIXEL, "scan_position": eye, "patient_id": "Jane Doe"}
-    header |= dict.fromkeys(("id", "reference_id", "prog_id"), "") | {"dob": day, "visit_date": day}
-    header |= dict.fromkeys(("grid_type", "grid_offset", "grid_type1", "grid_offset1"), 0)
-    header |= {"bscan_hdr_size": 256 + 4 * width, "localizer": fundus(), "bscans": bscans}
-    with mock.patch.object(type(IntDate), "_encode", return_value=0):  # eyepy cannot write this field
-        path.write_bytes(vol_format.build(header))
+def write_vol(path, scans, eye="OD", pattern=RADIAL_SCAN):
+    height, width = scans[0].shape
+    layer = bytes(4 * width)  # one empty segmentation line follows each scan's fields
+    scan_header_size = 256 + len(layer)
+
+    header = bytearray(2048)
+    struct.pack_into("<12s3I", header, 0, b"HSF-OCT-103", width, len(scans), height)
+    struct.pack_into("<d8xd", header, 24, LATERAL, AXIAL)
+    struct.pack_into("<2I2d", header, 48, FUNDUS_SIDE, FUNDUS_SIDE, FUNDUS_PIXEL, FUNDUS_PIXEL)
+    struct.pack_into("<4s", header, 84, eye.encode())
+    struct.pack_into("<iI", header, 96, pattern, scan_header_size)
+    struct.pack_into("<24s", header, 140, PATIENT.encode())
+
+    pieces = [header, fundus().tobytes()]
+    for scan, (start, end) in zip(scans, star(len(scans)), strict=True):
+        layer_count = 1
+        fields = struct.pack("<12sI4dI", b"HSF-BS-103", scan_header_size, *start, *end, layer_count)
+        pieces += [fields.ljust(256, b"\0"), layer, to_vol_intensity(scan).astype(np.float32).tobytes()]
+    path.write_bytes(b"".join(pieces))
     return path
 
 
 def write_xml(path, scans):
-    def image(kind, name, pixels, scale, extra=""):
-        cv2.imwrite(str(path.with_name(name)), pixels)
-        return (
-            f"<Image><ImageType><Type>{kind}</Type></ImageType><OphthalmicAcquisitionContext><ScaleX>{scale[0]}</ScaleX>"
-            f"<ScaleY>{scale[1]}</ScaleY>{extra}</OphthalmicAcquisitionContext>"
-            f"<ImageData><ExamURL>file:///C:\\export\\{name}</ExamURL></ImageData></Image>"
-        )
-
-    images = image("LOCALIZER", "F0.tif", fundus(), (FUNDUS_PIXEL, FUNDUS_PIXEL))
-    for number, (scan, line) in enumerate(zip(scans, star(len(scans)), strict=True)):
-        ends = (
-            f"<{end}><Coord><X>{x}</X><Y>{y}</Y></Coord></{end}>"
-            for end, (x, y) in zip(("Start", "End"), line, strict=True)
-        )
-        images += image("OCT", f"{99 - number}A.tif", scan, (LATERAL, AXIAL), "".join(ends))
+    """Write the XML file and its pictures, whose names count down so that only the XML gives their order."""
+    images = _xml_image(path.with_name("F0.tif"), "LOCALIZER", fundus(), FUNDUS_PIXEL, FUNDUS_PIXEL)
+    for number, (start, end) in enumerate(star(len(scans))):
+        ends = _xml_point("Start", *start) + _xml_point("End", *end)
+        images += _xml_image(path.with_name(f"{99 - number}A.tif"), "OCT", scans[number], LATERAL, AXIAL, ends)
     series = f"<Series><Laterality>R</Laterality>{images}</Series>"
-    path.write_text(
-        f"<HEDX><BODY><Patient><LastName>Jane Doe</LastName><Study>{series}</Study></Patient></BODY></HEDX>"
+    patient = f"<Patient><LastName>{PATIENT}</LastName><Study>{series}</Study></Patient>"
+    path.write_text(f"<HEDX><BODY>{patient}</BODY></HEDX>")
+    return path
+
+
+def _xml_point(tag, x, y):
+    return f"<{tag}><Coord><X>{x}</X><Y>{y}</Y></Coord></{tag}>"
+
+
+def _xml_image(path, kind, pixels, scale_x, scale_y, ends=""):
+    """Save a picture. Returns the element that describes it."""
+    cv2.imwrite(str(path), pixels)
+    context = f"<ScaleX>{scale_x}</ScaleX><ScaleY>{scale_y}</ScaleY>{ends}"
+    return (
+        f"<Image><ImageType><Type>{kind}</Type></ImageType>"
+        f"<OphthalmicAcquisitionContext>{context}</OphthalmicAcquisitionContext>"
+        f"<ImageData><ExamURL>file:///C:\\export\\{path.name}</ExamURL></ImageData></Image>"
     )
+
+
+def write_e2e(path, *series, pattern=RADIAL_SCAN):
+    """Write a series for each list of scans."""
+    records = []
+    for series_id, scans in enumerate(series, start=1):
+        records += _e2e_records(series_id, scans, pattern)
+
+    version = 100
+    file_header = struct.pack("<12sI20x", b"CMDb", version)
+    directory = struct.pack("<12sI20xI12x", b"MDbDir", version, len(records))
+    front = file_header + directory + directory  # the main directory, and the one chunk that it leads to
+    index_entry_size = 44
+    data_start = len(front) + index_entry_size * len(records)
+    index = b""
+    data = b""
+    for ids, content in records:
+        position = data_start + len(data)
+        index += struct.pack("<3I4x", 1, position, len(content)) + ids
+        data += struct.pack("<12s8x2I4x", b"MDbData", position, len(content)) + ids + content
+    path.write_bytes(front + index + data)
     return path
 
 
-def write_e2e(path, scans):
-    entries = [(-1, 11, bytes(14) + b"R")]
-    for number, (scan, line) in enumerate(zip(scans, star(len(scans)) - 4, strict=True)):
-        meta = struct.pack("<3I4f32x3I", 0, *scan.shape, *line.ravel(), len(scans), number, 5).ljust(256, b"\0")
-        linear = to_vol_intensity(scan).clip(1e-9)
-        exponent = np.floor(np.log2(linear))  # an unsigned float of 6 exponent bits and 10 of mantissa
-        packed = ((exponent + 63).astype(np.uint16) << 10) | ((linear / 2**exponent - 1) * 1023).astype(np.uint16)
-        pixels = struct.pack("<5I", 0, 35652097, scan.size, *scan.shape) + packed.tobytes()
-        entries += [(2 * number, 10004, meta), (2 * number, 2**30, pixels)]
-    chunk = struct.pack("<12sI20x4I", b"MDbDir", 100, len(entries), 0, 0, 0)
-    start, index, data = 36 + 2 * len(chunk) + 44 * len(entries), b"", b""
-    for place, kind, content in entries:
-        ids = struct.pack("<4i2H2I", 1, 1, 1, place, 0, 0, kind, 0)
-        index += struct.pack("<4I", 1, start + len(data), len(content), 0) + ids
-        data += struct.pack("<12s5I", b"MDbData", 0, 0, start + len(data), len(content), 0) + ids + content
-    path.write_bytes(struct.pack("<12sI20x", b"CMDb", 100) + chunk + chunk + index + data)
-    return path
+def _e2e_records(series_id, scans, pattern):
+    """List one series' records, each as its packed ids and its content."""
+
+    def ids(slice_id, kind):
+        patient_id = study_id = 1
+        return struct.pack("<4i4xI4x", patient_id, study_id, series_id, slice_id, kind)
+
+    whole_series = -1
+    records = [(ids(whole_series, E2E_LATERALITY), bytes(14) + b"R")]
+    lines = star(len(scans)) - FUNDUS_SIDE * FUNDUS_PIXEL / 2  # this format counts from the centre
+    for number, (scan, line) in enumerate(zip(scans, lines, strict=True)):
+        height, width = scan.shape
+        meta = struct.pack("<4x2I4f36x3I", height, width, *line.ravel(), len(scans), number, pattern)
+        bscan_type = 35652097
+        image = struct.pack("<4x4I", bscan_type, scan.size, height, width) + _e2e_floats(scan).tobytes()
+        slice_id = 2 * (len(scans) - number)  # counts down, so that only `number` gives the order
+        records.append((ids(slice_id, E2E_BSCAN_META), meta.ljust(256, b"\0")))
+        records.append((ids(slice_id, E2E_IMAGE), image))
+    return records
+
+
+def _e2e_floats(scan):
+    """Encode reflectivity as unsigned floats with 6 bits of exponent and 10 of mantissa."""
+    linear = to_vol_intensity(scan).clip(1e-9)
+    exponent = np.floor(np.log2(linear))
+    mantissa = ((linear / 2**exponent - 1) * 1024).astype(int)
+    # eyepy reads the mantissa's bits from the lowest to the highest.
+    backwards = np.array([int(f"{value:010b}"[::-1], 2) for value in range(1024)], np.uint16)
+    return ((exponent + 63).astype(np.uint16) << 10) | backwards[mantissa]
 
 
 def write_dicom(path, scans):
-    def item(**values):
-        (one := pydicom.Dataset()).update(values)
-        return one
-
-    def save(target, kind, pixels, **values):
-        image = item(SOPClassUID=kind, PatientName="Jane Doe", ImageLaterality="R", **values)
-        image.set_pixel_data(pixels, "MONOCHROME2", 8)
-        image.save_as(target, enforce_file_format=True)
-        return image.SOPInstanceUID
-
-    photo = save(path.with_name("photo.dcm"), "1.2.840.10008.5.1.4.1.1.77.1.5.1", fundus(), Modality="OP")
-    places = [
-        item(ReferencedSOPInstanceUID=photo, ReferenceCoordinates=(line[:, ::-1].ravel() / FUNDUS_PIXEL).tolist())
-        for line in star(len(scans))
-    ]
-    save(
+    """Write the scans as one file, and the fundus picture beside it as `photo.dcm`."""
+    photo_uid = _save_dicom(path.with_name("photo.dcm"), PHOTOGRAPHY, fundus(), Modality="OP")
+    per_frame = []
+    for (start_x, start_y), (end_x, end_y) in (star(len(scans)) / FUNDUS_PIXEL).tolist():
+        location = _dataset(ReferencedSOPInstanceUID=photo_uid, ReferenceCoordinates=[start_y, start_x, end_y, end_x])
+        per_frame.append(_dataset(OphthalmicFrameLocationSequence=[location]))
+    shared = _dataset(PixelMeasuresSequence=[_dataset(PixelSpacing=[AXIAL, LATERAL])])
+    _save_dicom(
         path,
         TOMOGRAPHY,
         np.stack(scans),
-        SharedFunctionalGroupsSequence=[item(PixelMeasuresSequence=[item(PixelSpacing=[AXIAL, LATERAL])])],
-        PerFrameFunctionalGroupsSequence=[item(OphthalmicFrameLocationSequence=[place]) for place in places],
+        SharedFunctionalGroupsSequence=[shared],
+        PerFrameFunctionalGroupsSequence=per_frame,
     )
     return path
+
+
+def _dataset(**attributes):
+    dataset = pydicom.Dataset()
+    dataset.update(attributes)
+    return dataset
+
+
+def _save_dicom(path, sop_class, pixels, **attributes):
+    """Save an image. Returns its UID."""
+    image = _dataset(SOPClassUID=sop_class, PatientName=PATIENT, ImageLaterality="R", **attributes)
+    image.set_pixel_data(pixels, "MONOCHROME2", bits_stored=8)
+    image.save_as(path, enforce_file_format=True)
+    return image.SOPInstanceUID

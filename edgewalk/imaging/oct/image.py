@@ -1,11 +1,16 @@
 """A B-scan as a file holds it, with what the file says about it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 NOT_A_LINE = "is a circle scan, along which there is no diameter"
+EYES = {"OD": "right", "R": "right", "OS": "left", "L": "left"}
+
+# A judgement: well outside the pixel sizes of OCT devices, and under the 1 mm that files give for an unknown size.
+SMALLEST_PIXEL_MM = 2e-4
+LARGEST_PIXEL_MM = 0.3
 
 
 @dataclass(frozen=True)
@@ -17,19 +22,20 @@ class OctImage:
     eye: str | None = None  # "left" or "right"
 
 
-def micrometres(*millimetres: float | None) -> Any:
-    """None for sizes that no OCT has, such as the 1 mm that stands for unknown."""
-    return (
-        tuple(1000 * size for size in millimetres if size)
-        if all(size and 2e-4 < size < 0.3 for size in millimetres)
-        else None
-    )
+def pixel_size_um(lateral_mm: float, axial_mm: float) -> tuple[float, float] | None:
+    """Convert a header's pixel size. Returns None for one that no OCT has."""
+    if all(SMALLEST_PIXEL_MM < size < LARGEST_PIXEL_MM for size in (lateral_mm, axial_mm)):
+        return 1000 * lateral_mm, 1000 * axial_mm
+    return None
 
 
-def eye_of(code: object) -> str | None:
-    return {"OD": "right", "R": "right", "OS": "left", "L": "left"}.get(str(code).strip().upper())
+def eye_of(laterality: object) -> str | None:
+    return EYES.get(str(laterality).strip().upper())
 
 
-def scan_line(start: Any, end: Any, unit: Any = 1.0) -> np.ndarray | None:
-    line = np.array([start, end], float) / unit
-    return line if np.isfinite(line).all() and np.ptp(line, axis=0).any() else None
+def scan_line(start: ArrayLike, end: ArrayLike, fundus_pixel: ArrayLike = 1.0) -> np.ndarray | None:
+    """Express a scan's ends in fundus pixels of the given size. Returns None if they are unknown or coincide."""
+    line = np.array([start, end], float) / np.asarray(fundus_pixel)
+    if np.isfinite(line).all() and np.ptp(line, axis=0).any():
+        return line
+    return None

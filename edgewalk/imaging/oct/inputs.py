@@ -4,12 +4,14 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from edgewalk.errors import InputError, prefix_errors
 from edgewalk.files import natural_order
 from edgewalk.imaging.limits import MOST_FILES, refuse_past
-from edgewalk.imaging.oct.heidelberg import e2e_parts, xml_pictures
-from edgewalk.imaging.oct.readers import VENDOR_SUFFIXES
+from edgewalk.imaging.oct.heidelberg import e2e_parts
+from edgewalk.imaging.oct.heidelberg_xml import xml_pictures
+from edgewalk.imaging.oct.readers import HEIDELBERG_SUFFIXES
 from edgewalk.imaging.pictures import PICTURE_SUFFIXES
 
 
@@ -21,64 +23,112 @@ class ExaminationFiles:
     part: int = 0  # which series of an `.e2e` file
 
 
+class _SortedFiles(NamedTuple):
+    exports: list[Path]  # each holds an examination
+    scans: list[Path]  # together they make up one
+
+
 def examinations_in(inputs: Sequence[Path]) -> list[ExaminationFiles]:
-    """A folder is one, and so is a device's export file. Pictures named one by one make up one more."""
+    """Group the inputs. A folder is one examination, and so is an export. Pictures named one by one make one more."""
     paths = list(dict.fromkeys(Path(os.path.abspath(path)) for path in inputs))
-    found = [one for path in paths if path.is_dir() for one in _in_tree(path)]
-    exports, loose = _sort_out([path for path in paths if not path.is_dir()], keep_strays=True)
-    found += [one for path in exports for one in _of_export(path, path.stem)]
-    if loose:
-        parents = {path.parent for path in loose}
-        found.append(
-            ExaminationFiles(
-                loose[0].stem if len(loose) == 1 else parents.pop().name if len(parents) == 1 else "scans", loose, loose
-            )
-        )
-    return found
+    examinations = []
+    named_files = []
+    for path in paths:
+        if path.is_dir():
+            examinations += _examinations_in_tree(path)
+        else:
+            named_files.append(path)
+
+    exports, scans = _sort_out(named_files, keep_strays=True)
+    for export in exports:
+        examinations += _examinations_in_export(export, export.stem)
+    if scans:
+        examinations.append(ExaminationFiles(_name_for(scans), origin=scans, files=scans))
+    return examinations
 
 
-def _in_tree(root: Path) -> list[ExaminationFiles]:
-    found, count = [], 0
-    for parent, folders, names in os.walk(root):
-        folder, count = Path(parent), count + len(names)
+def _name_for(scans: list[Path]) -> str:
+    if len(scans) == 1:
+        return scans[0].stem
+    if len({scan.parent for scan in scans}) == 1:
+        return scans[0].parent.name
+    return "scans"
+
+
+def _examinations_in_tree(root: Path) -> list[ExaminationFiles]:
+    """Search a folder and those below it. One without scans gives an empty examination, so that it is reported."""
+    examinations = []
+    files_seen = 0
+    for parent, subfolders, names in os.walk(root):
+        folder = Path(parent)
+        files_seen += len(names)
         with prefix_errors(root):
-            refuse_past((count, MOST_FILES, "files"))
-        # Earlier results hold pictures too.
-        folders[:] = sorted(
-            (n for n in folders if n[0] != "." and not (folder / n / "result.json").exists()), key=natural_order
-        )
-        exports, loose = _sort_out([folder / name for name in names if name[0] != "."], keep_strays=False)
-        alone = len(exports) == 1 and not loose
-        found += [one for path in exports for one in _of_export(path, folder.name if alone else path.stem)]
-        found += [ExaminationFiles(folder.name, [folder], loose)] * bool(loose)
-    return found or [ExaminationFiles(root.name, [root], [])]
+            refuse_past((files_seen, MOST_FILES, "files"))
+        searched = [name for name in subfolders if _may_hold_scans(folder / name)]
+        subfolders[:] = sorted(searched, key=natural_order)
+        files = [folder / name for name in names if not name.startswith(".")]
+        examinations += _examinations_in_folder(folder, files)
+    return examinations or [ExaminationFiles(root.name, origin=[root], files=[])]
 
 
-def _of_export(path: Path, name: str) -> list[ExaminationFiles]:
+def _may_hold_scans(folder: Path) -> bool:
+    """Rule out hidden folders, and earlier results, which hold pictures too."""
+    return not folder.name.startswith(".") and not (folder / "result.json").exists()
+
+
+def _examinations_in_folder(folder: Path, files: list[Path]) -> list[ExaminationFiles]:
+    exports, scans = _sort_out(files, keep_strays=False)
+    if len(exports) == 1 and not scans:
+        return _examinations_in_export(exports[0], folder.name)
+    examinations = []
+    for export in exports:
+        examinations += _examinations_in_export(export, export.stem)
+    if scans:
+        examinations.append(ExaminationFiles(folder.name, origin=[folder], files=scans))
+    return examinations
+
+
+def _examinations_in_export(path: Path, name: str) -> list[ExaminationFiles]:
     parts = e2e_parts(path) if path.suffix.lower() == ".e2e" else 1
-    return [ExaminationFiles(name, [path], [path], part) for part in range(parts)]
+    return [ExaminationFiles(name, origin=[path], files=[path], part=part) for part in range(parts)]
 
 
-def _sort_out(paths: list[Path], keep_strays: bool) -> tuple[list[Path], list[Path]]:
-    """Files that hold an examination, and files that hold a scan."""
-    exports, loose, spoken_for = [], [], set()
+def _sort_out(paths: list[Path], keep_strays: bool) -> _SortedFiles:
+    """Tell exports from single scans. A stray is neither; if it is kept among the scans, reading it will say so."""
+    exports = []
+    scans = []
+    in_exports = set()  # the folder and lower-case name of each picture that an XML export refers to
     for path in sorted(paths, key=natural_order):
         suffix = path.suffix.lower()
-        pictures = xml_pictures(path) if suffix == ".xml" else set()
-        spoken_for |= {(path.parent, name) for name in pictures}
-        frames = 1 if suffix in PICTURE_SUFFIXES else 0 if suffix in VENDOR_SUFFIXES else _oct_frames(path)
-        if pictures or frames > 1 or suffix in VENDOR_SUFFIXES - {".xml"}:
+        if suffix in PICTURE_SUFFIXES:
+            is_export = False
+            is_scan = True
+        elif suffix == ".xml":
+            pictures = xml_pictures(path)
+            in_exports |= {(path.parent, name) for name in pictures}
+            is_export = bool(pictures)
+            is_scan = False
+        elif suffix in HEIDELBERG_SUFFIXES:
+            is_export = True
+            is_scan = False
+        else:
+            frames = _count_oct_frames(path)
+            is_export = frames > 1
+            is_scan = frames == 1
+
+        if is_export:
             exports.append(path)
-        elif frames or keep_strays:
-            loose.append(path)
-    return exports, [path for path in loose if (path.parent, path.name.lower()) not in spoken_for]
+        elif is_scan or keep_strays:
+            scans.append(path)
+    return _SortedFiles(exports, [scan for scan in scans if (scan.parent, scan.name.lower()) not in in_exports])
 
 
-def _oct_frames(path: Path) -> int:
+def _count_oct_frames(path: Path) -> int:
+    """Count the B-scans in a file that may be DICOM. A damaged one counts as one scan, so that it is reported."""
     from edgewalk.imaging.dicom.frames import read_frames  # pydicom is slow to import
     from edgewalk.imaging.oct.tomography import is_tomography
 
     try:
         return sum(is_tomography(frame.header) for frame in read_frames([path]))
     except (InputError, OSError):
-        return 1  # kept, so that it is reported
+        return 1

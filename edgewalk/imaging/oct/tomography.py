@@ -1,48 +1,78 @@
 """Ophthalmic tomography DICOM."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pydicom
 
 from edgewalk.errors import InputError
-from edgewalk.imaging.dicom.frames import read_frames, read_images, reading
+from edgewalk.imaging.dicom.frames import Frame, read_frames, read_images, reading
 from edgewalk.imaging.limits import check_picture_size
-from edgewalk.imaging.oct.image import NOT_A_LINE, OctImage, eye_of, micrometres, scan_line
+from edgewalk.imaging.oct.image import NOT_A_LINE, OctImage, eye_of, pixel_size_um, scan_line
 
-TOMOGRAPHY = "1.2.840.10008.5.1.4.1.1.77.1.5.4"
+TOMOGRAPHY = "1.2.840.10008.5.1.4.1.1.77.1.5.4"  # the SOP class
+LOCATION = "OphthalmicFrameLocationSequence"  # the group that places a frame on the fundus picture
+MOST_NEIGHBOURS = 200  # files searched for the fundus picture; a judgement, so that a large folder stays quick
+
+
+def is_tomography(header: pydicom.Dataset) -> bool:
+    return header.get("SOPClassUID") == TOMOGRAPHY or header.get("Modality") == "OPT"
 
 
 def read_oct_dicom(path: Path) -> list[OctImage]:
     frames = read_frames([path])
     if not frames or not is_tomography(frames[0].header):
         raise InputError("is DICOM, but not ophthalmic tomography (OCT)")
-    header, images = frames[0].header, []
+    header = frames[0].header
     check_picture_size(header.Columns, header.Rows, len(frames))
+
+    images = []
     with reading(path):
-        fundus = _dicom_fundus(path, frames[0].get("ReferencedSOPInstanceUID", "OphthalmicFrameLocationSequence"))
+        fundus_uid = frames[0].get("ReferencedSOPInstanceUID", LOCATION)
+        fundus = _find_fundus(path.parent, fundus_uid) if fundus_uid else None
+        eye = eye_of(header.get("ImageLaterality") or header.get("Laterality"))
         for frame, pixels in read_images(frames):
-            ends = frame.get("ReferenceCoordinates", "OphthalmicFrameLocationSequence") or []  # (row, column) pairs
-            if len(ends) > 4 and np.hypot(ends[0] - ends[-2], ends[1] - ends[-1]) < np.ptp(ends[::2]) / 2:
-                raise InputError(NOT_A_LINE)
-            straight = frame.get("OphthalmicImageOrientation", "OphthalmicFrameLocationSequence") != "TRANSVERSE"
-            line = scan_line(ends[1::-1], ends[:-3:-1]) if len(ends) >= 4 and straight else None
-            eye = eye_of(header.get("ImageLaterality") or header.get("Laterality"))
-            images.append(OctImage(pixels, micrometres(*frame.spacing or (None, None)), line, fundus, eye))
+            line = _line_of(frame)
+            pixel_um = pixel_size_um(*frame.spacing) if frame.spacing else None
+            images.append(OctImage(pixels, pixel_um, line, fundus, eye))
     return images
 
 
-def is_tomography(header: Any) -> bool:
-    return header.get("SOPClassUID") == TOMOGRAPHY or header.get("Modality") == "OPT"
+def _line_of(frame: Frame) -> np.ndarray | None:
+    """Read where a frame runs on the fundus picture. Refuses a circle."""
+    coordinates = frame.get("ReferenceCoordinates", LOCATION) or []  # row, column, row, column, ...
+    if len(coordinates) < 4:
+        return None
+    if len(coordinates) > 4 and _is_loop(coordinates):
+        raise InputError(NOT_A_LINE)
+    if frame.get("OphthalmicImageOrientation", LOCATION) == "TRANSVERSE":
+        return None  # seen from the front: the coordinates are corners
+    start_y, start_x = coordinates[:2]
+    end_y, end_x = coordinates[-2:]
+    return scan_line((start_x, start_y), (end_x, end_y))
 
 
-def _dicom_fundus(path: Path, uid: str | None) -> np.ndarray | None:
-    for other in sorted(path.parent.iterdir())[:200] if uid else ():
+def _is_loop(coordinates: Sequence[float]) -> bool:
+    """Tell whether a path ends near its start: nearer than half of its height, which is a circle's radius."""
+    start_y, start_x = coordinates[:2]
+    end_y, end_x = coordinates[-2:]
+    rows = coordinates[::2]
+    return bool(np.hypot(start_y - end_y, start_x - end_x) < np.ptp(rows) / 2)
+
+
+def _find_fundus(folder: Path, uid: str) -> np.ndarray | None:
+    for path in sorted(folder.iterdir())[:MOST_NEIGHBOURS]:
         try:
-            frames = read_frames([other])
+            frames = read_frames([path])
             if frames and frames[0].header.get("SOPInstanceUID") == uid:
-                check_picture_size(frames[0].header.Columns, frames[0].header.Rows)
-                return next(read_images(frames[:1]))[1]
+                return _read_fundus(frames[0])
         except InputError:
             continue  # a damaged neighbour is reported when it is read as a scan
     return None
+
+
+def _read_fundus(frame: Frame) -> np.ndarray:
+    check_picture_size(frame.header.Columns, frame.header.Rows)
+    _, pixels = next(read_images([frame]))
+    return pixels

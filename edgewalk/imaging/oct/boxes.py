@@ -1,0 +1,32 @@
+"""Rectangles of whole pixels, and cutting them out of a picture at a chosen size."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+
+class Box(NamedTuple):
+    """A rectangle of pixels. As in a slice, `right` and `bottom` lie just outside it."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+
+def crop(picture: np.ndarray, box: Box) -> np.ndarray:
+    return picture[box.top : box.bottom, box.left : box.right]
+
+
+def resized(image: np.ndarray, width: int, height: int) -> np.ndarray:
+    shrinks = width < image.shape[1]
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
