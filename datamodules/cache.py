@@ -13,6 +13,7 @@ Arrays = dict[str, np.ndarray]
 
 
 def cached(folder: Path, key: object, prepare: Callable[[], Arrays]) -> Arrays:
+    """Load the arrays that are stored under `key`, or prepare and store them."""
     path = folder / f"{fingerprint(FORMAT_VERSION, key)}.npz"
     try:
         with np.load(path) as stored:

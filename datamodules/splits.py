@@ -7,65 +7,105 @@ import numpy as np
 from edgewalk.errors import InputError
 from edgewalk.tables import read_table
 
-Split = dict[str, list[str]]
-SPLIT_NAMES = {"train": "train", "training": "train", "val": "val", "valid": "val", "validation": "val"}
-SPLIT_NAMES |= {"test": "test", "testing": "test"}
-ACDC_FOLDS = [[f"patient{first + 20 * group:03}" for group in range(5)] for first in (1, 2, 4)]
+Split = dict[str, list[str]]  # the patients of each part
+PARTS = ("train", "val", "test")
+PART_OF_SPELLING = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
+}
+# The proportions of the ACDC split in docs/training.md.
+VALIDATION_SHARE = 0.1
+TEST_SHARE = 0.2
+# ACDC numbers its patients by diagnosis, twenty to each, so every fold has one patient with each of the five.
+ACDC_FOLDS = [
+    ["patient001", "patient021", "patient041", "patient061", "patient081"],
+    ["patient002", "patient022", "patient042", "patient062", "patient082"],
+    ["patient004", "patient024", "patient044", "patient064", "patient084"],
+]
 
 
 def shuffled(patients: list[str], seed: int) -> list[str]:
-    return [str(patient) for patient in np.random.default_rng(seed).permutation(sorted(patients))]
+    """Put patients in an order that depends on the seed, and not on the order in which they came."""
+    return np.random.default_rng(seed).permutation(sorted(patients)).tolist()
 
 
 def standard_split(patients: list[str], root: Path | None) -> Split:
-    """From `splits.csv` where there is one. Otherwise 70/10/20 by a fixed draw, keeping ACDC's `testing/` for tests."""
-    if root and (table := next((path for path in root.iterdir() if path.name.lower() == "splits.csv"), None)):
-        return _read_split(table, patients)
-    held_out = [patient for patient in patients if root and (root / "testing" / patient).is_dir()]
-    rest = shuffled([patient for patient in patients if patient not in held_out], 0)
-    tests, validations = 0 if held_out else max(1, round(0.2 * len(rest))), max(1, round(0.1 * len(rest)))
+    """Follow `splits.csv` where there is one. Otherwise make a fixed draw, keeping ACDC's `testing/` for tests."""
+    if root is None:
+        return _draw_split(patients, held_out=[])
+    for path in root.iterdir():
+        if path.name.lower() == "splits.csv":
+            return _read_split(path, patients)
+    held_out = [patient for patient in patients if (root / "testing" / patient).is_dir()]
+    return _draw_split(patients, held_out)
+
+
+def _draw_split(patients: list[str], held_out: list[str]) -> Split:
+    """Test on the held-out patients, or on drawn ones if there are none."""
+    pool = shuffled([patient for patient in patients if patient not in held_out], seed=0)
+    test_end = 0 if held_out else max(1, round(TEST_SHARE * len(pool)))
+    validation_end = test_end + max(1, round(VALIDATION_SHARE * len(pool)))
     return {
-        "test": held_out + rest[:tests],
-        "val": rest[tests : tests + validations],
-        "train": rest[tests + validations :],
+        "test": held_out + pool[:test_end],
+        "val": pool[test_end:validation_end],
+        "train": pool[validation_end:],
     }
 
 
 def _read_split(table: Path, patients: list[str]) -> Split:
-    folders = {patient.lower(): patient for patient in patients} | {patient: patient for patient in patients}
-    assigned: dict[str, str] = {}
+    # A name in another letter case will do, but an exact match comes first.
+    by_name = {patient.lower(): patient for patient in patients} | {patient: patient for patient in patients}
+    part_of: dict[str, str] = {}
     for line, row in read_table(table, ["patient", "split"]).items():
-        patient, split = (
-            folders.get(row["patient"]) or folders.get(row["patient"].lower()),
-            SPLIT_NAMES.get(row["split"].lower()),
-        )
+        patient = by_name.get(row["patient"]) or by_name.get(row["patient"].lower())
         if patient is None:
             raise InputError(f"{table}, row {line}: there is no patient {row['patient']!r}")
-        if split is None:
+        part = PART_OF_SPELLING.get(row["split"].lower())
+        if part is None:
             raise InputError(f"{table}, row {line}: the split {row['split']!r} is not train, val or test")
-        if assigned.setdefault(patient, split) != split:
-            raise InputError(f"{table}, row {line}: {patient} is in both {assigned[patient]} and {split}")
-    if missing := [patient for patient in patients if patient not in assigned]:
+        if patient in part_of and part_of[patient] != part:
+            raise InputError(f"{table}, row {line}: {patient} is in both {part_of[patient]} and {part}")
+        part_of[patient] = part
+
+    missing = [patient for patient in patients if patient not in part_of]
+    if missing:
         raise InputError(f"{table}: no row for {missing[0]} ({len(missing)} patients lack one)")
-    return {name: [patient for patient in patients if assigned[patient] == name] for name in ("train", "val", "test")}
+    split: Split = {part: [] for part in PARTS}
+    for patient in patients:
+        split[part_of[patient]].append(patient)
+    return split
 
 
 def small_data_split(split: Split, fold: int, folds: int, per_fold: int, seed: int) -> Split:
     """Test on one small fold and train on the others. The usual test patients take no part."""
     if not 1 <= fold <= folds or folds < 2:
         raise InputError(f"fold={fold} is not one of {folds} folds; at least two are needed")
-    pool = split["train"]
-    if (folds, per_fold) == (3, 5) and set(pool) >= {patient for group in ACDC_FOLDS for patient in group}:
-        groups = ACDC_FOLDS
-    else:
-        drawn = first_patients(pool, folds * per_fold, seed)
-        groups = [drawn[start::folds] for start in range(folds)]
-    others = [patient for number, group in enumerate(groups, 1) if number != fold for patient in group]
-    return {"train": others, "val": split["val"], "test": groups[fold - 1]}
+    train: list[str] = []
+    test: list[str] = []
+    for number, patients in enumerate(_small_folds(split["train"], folds, per_fold, seed), start=1):
+        if number == fold:
+            test += patients
+        else:
+            train += patients
+    return {"train": train, "val": split["val"], "test": test}
+
+
+def _small_folds(pool: list[str], folds: int, per_fold: int, seed: int) -> list[list[str]]:
+    """Take the fixed ACDC folds if they are of the size asked for and all in the pool. Otherwise draw."""
+    acdc_size = folds == len(ACDC_FOLDS) and per_fold == len(ACDC_FOLDS[0])
+    if acdc_size and all(set(patients) <= set(pool) for patients in ACDC_FOLDS):
+        return ACDC_FOLDS
+    drawn = first_patients(pool, folds * per_fold, seed)
+    return [drawn[start::folds] for start in range(folds)]
 
 
 def first_patients(pool: list[str], count: int, seed: int) -> list[str]:
-    """Smaller draws lie within larger ones, which makes a learning curve smoother."""
+    """Draw patients so that smaller draws lie within larger ones, which makes a learning curve smoother."""
     if not 0 < count <= len(pool):
         raise InputError(f"{count} training patients were asked for, and the data has {len(pool)}")
     return shuffled(pool, seed)[:count]

@@ -1,6 +1,5 @@
 """An OCT data set, prepared and split by patient."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -9,17 +8,20 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from edgewalk.datamodules.cache import Arrays, cached
-from edgewalk.datamodules.cscr.sources import read_labelled_pictures
-from edgewalk.datamodules.lv.exams import pseudonym
+from edgewalk.datamodules.cscr.preparation import PreparedScan, denoised_scene, prepared_scans
+from edgewalk.datamodules.pseudonyms import pseudonym
 from edgewalk.datamodules.simulation.lesions import Scene
-from edgewalk.datamodules.simulation.retina import ABOVE, drawn_retina, flatten, outer_band
+from edgewalk.datamodules.simulation.retina import ABOVE, drawn_retina, flatten
 from edgewalk.datamodules.splits import shuffled
 from edgewalk.errors import InputError
 from edgewalk.files import fingerprint, folder_fingerprint
-from edgewalk.imaging.oct.bscans import WIDTH, denoise, prepare_bscan
+from edgewalk.imaging.oct.bscans import WIDTH
 
-FOLDS = 3
+FOLDS = 3  # for data that states none
+HEALTHY_PER_VALIDATION_PATIENT = 10  # about a tenth validate, as in the cardiac split
+# Drawn retinas for a part that has no scan to seed lesions on. No two parts share one.
+SPARE_RETINAS = 16
+FIRST_SPARE_RETINA = {"train": 1000, "val": 2000, "test": 3000}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,25 +35,27 @@ class LabelledScan:
 
     @cached_property
     def flat(self) -> np.ndarray | None:
-        """As the simulator needs it, if it can seed lesions."""
-        return self.scene.image if self.drawn else None if len(self.scene.pockets) else flatten(self.scene.image)
+        """Lay the retina flat for the simulator. Returns None if it cannot seed lesions."""
+        if self.drawn:
+            return self.scene.image
+        if len(self.scene.pockets):
+            return None
+        return flatten(self.scene.image)
 
 
 @dataclass(frozen=True)
 class OctData:
     layout: str
-    key: str
+    key: str  # changes with the files and with how they are read
     scans: list[LabelledScan]
 
     def split(self, fold: int, lesions_aside: float) -> dict[str, list[LabelledScan]]:
         """Test on `fold` (0 for none), and set validation patients aside from the others."""
-        if fold and fold not in (folds := {scan.fold for scan in self.scans}):
+        folds = {scan.fold for scan in self.scans}
+        if fold and fold not in folds:
             raise InputError(f"fold={fold} is not one of this data's folds {sorted(folds)}, or 0 to train on all")
         rest = [scan for scan in self.scans if scan.fold != fold]
-        ill = {scan.patient for scan in rest if not scan.normal}
-        healthy = shuffled(list({scan.patient for scan in rest} - ill), 0)
-        with_lesion = shuffled(list({scan.patient for scan in rest if len(scan.scene.pockets)}), 0)
-        aside = {*healthy[1:][: 1 + len(healthy) // 10], *with_lesion[: round(lesions_aside * len(with_lesion))]}
+        aside = _validation_patients(rest, lesions_aside)
         return {
             "train": [scan for scan in rest if scan.patient not in aside],
             "val": [scan for scan in rest if scan.patient in aside],
@@ -59,83 +63,88 @@ class OctData:
         }
 
 
+def _validation_patients(scans: list[LabelledScan], lesions_aside: float) -> set[str]:
+    """Draw some healthy patients, and the share `lesions_aside` of those with a lesion."""
+    everyone = {scan.patient for scan in scans}
+    ill = {scan.patient for scan in scans if not scan.normal}
+    healthy = shuffled(list(everyone - ill), seed=0)
+    healthy_count = 1 + len(healthy) // HEALTHY_PER_VALIDATION_PATIENT
+    healthy_to_spare = healthy[1:]  # training keeps at least one
+
+    with_lesion = shuffled(list({scan.patient for scan in scans if len(scan.scene.pockets)}), seed=0)
+    lesion_count = round(lesions_aside * len(with_lesion))
+    return set(healthy_to_spare[:healthy_count] + with_lesion[:lesion_count])
+
+
 def seeds_of(scans: list[LabelledScan], part: str) -> list[np.ndarray]:
-    """Flat retinas for the simulator, from this part's own scans; drawn ones where it has none to offer."""
-    for candidates in ([scan for scan in scans if scan.normal], scans):
-        if seeds := [scan.flat for scan in candidates if scan.flat is not None]:
+    """Give the simulator flat retinas: this part's normal scans, or else its others, or else drawn ones."""
+    normal = [scan for scan in scans if scan.normal]
+    for candidates in (normal, scans):
+        seeds = [scan.flat for scan in candidates if scan.flat is not None]
+        if seeds:
             return seeds
-    return [drawn_retina(1000 * (1 + ["train", "val", "test"].index(part)) + number) for number in range(16)]
+    return [drawn_retina(FIRST_SPARE_RETINA[part] + number) for number in range(SPARE_RETINAS)]
 
 
 def load_oct_data(root: Path | None, cache: Path, label: int | None, denoised: bool, drawn: int) -> OctData:
-    return _load(
-        fingerprint(folder_fingerprint(root), label) if root else fingerprint("drawn", drawn),
-        root,
-        cache,
-        label,
-        denoised,
-        drawn,
-    )
+    """Read the data set in `root`, or draw retinas if there is none."""
+    key = fingerprint(folder_fingerprint(root), label) if root else fingerprint("drawn", drawn)
+    return _load(key, root, cache, label, denoised, drawn)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=1)  # the jobs of a study follow each other in one process
 def _load(key: str, root: Path | None, cache: Path, label: int | None, denoised: bool, drawn: int) -> OctData:
-    layout, scans = _read(root, cache, key, label) if root else ("drawn", [_drawn(number) for number in range(drawn)])
+    if root is None:
+        layout = "drawn"
+        scans = [_drawn_scan(number) for number in range(drawn)]
+    else:
+        layout, prepared = prepared_scans(root, cache, key, label)
+        scans = _labelled_scans(prepared, root)
     if denoised:
-
-        def clean(scan: LabelledScan) -> LabelledScan:
-            image = scan.scene.image
-            stored = cached(
-                cache, ("bm3d-lc", image.shape, fingerprint(image.tobytes())), lambda: {"image": denoise(image)}
-            )
-            return replace(scan, scene=replace(scan.scene, image=stored["image"]))
-
-        scans = [clean(scan) for scan in tqdm(scans, "BM3D", leave=False, delay=2, mininterval=10)]
+        progress = tqdm(scans, "BM3D", leave=False, delay=2, mininterval=10)
+        scans = [replace(scan, scene=denoised_scene(scan.scene, cache)) for scan in progress]
     return OctData(layout, fingerprint(key, denoised), scans)
 
 
-def _drawn(number: int) -> LabelledScan:
-    scene = Scene(drawn_retina(number), np.zeros((0, 2, 2)), np.full(WIDTH, ABOVE))
+def _drawn_scan(number: int) -> LabelledScan:
+    scene = Scene(drawn_retina(number), pockets=np.zeros((0, 2, 2)), band=np.full(WIDTH, ABOVE))
     return LabelledScan(
-        f"drawn{number}", pseudonym(scene.image / 255), 1 + number % FOLDS, scene, normal=True, drawn=True
+        patient=f"drawn{number}",
+        pseudonym=pseudonym(scene.image / 255),
+        fold=1 + number % FOLDS,
+        scene=scene,
+        normal=True,
+        drawn=True,
     )
 
 
-def _read(root: Path, cache: Path, key: str, label: int | None) -> tuple[str, list[LabelledScan]]:
-    def prepare() -> Arrays:
-        layout, pictures = read_labelled_pictures(root, label)
-        arrays: Arrays = {}
-        facts = []
-        for number, one in enumerate(pictures):
-            scan = prepare_bscan(one.picture)
-            facts.append(
-                (one.patient, one.fold, str(one.path.parent), pseudonym(one.picture / (abs(one.picture).max() or 1)))
-            )
-            arrays |= {f"image{number}": scan.image, f"pockets{number}": scan.from_picture(one.pockets)}
-            arrays[f"band{number}"] = outer_band(scan.image)
-            if one.fluid is not None:
-                arrays[f"fluid{number}"] = scan.cut(one.fluid)
-        if not facts:
-            raise InputError(f"{root}: no labelled scans")
-        return arrays | {"index": np.array(json.dumps([layout, facts]))}
+def _labelled_scans(prepared: list[PreparedScan], root: Path) -> list[LabelledScan]:
+    """Settle what depends on other scans: each patient's fold and pseudonym, and which scans are normal."""
+    by_patient = defaultdict(list)
+    for scan in prepared:
+        by_patient[scan.origin.patient].append(scan)
+    for patient, own_scans in by_patient.items():
+        if len({scan.origin.fold for scan in own_scans}) > 1:
+            raise InputError(f"{root}: the patient {patient!r} is in more than one fold")
 
-    arrays = cached(cache, ("oct", key), prepare)
-    layout, facts = json.loads(arrays["index"].item())
-    scenes = [
-        Scene(arrays[f"image{n}"], arrays[f"pockets{n}"], arrays[f"band{n}"], arrays.get(f"fluid{n}"))
-        for n in range(len(facts))
-    ]
-    own: dict[str, list[tuple[Scene, int | None]]] = defaultdict(list)
-    for (patient, fold, *_), scene in zip(facts, scenes, strict=True):
-        own[patient].append((scene, fold))
-    if torn := [patient for patient, found in own.items() if len({fold for _, fold in found}) > 1]:
-        raise InputError(f"{root}: the patient {torn[0]!r} is in more than one fold")
-    # Dealt out with the ill first, so that every fold gets its share of lesions.
-    dealt = sorted(shuffled(list(own), 0), key=lambda patient: not any(len(scene.pockets) for scene, _ in own[patient]))
-    folds = {patient: own[patient][0][1] or 1 + place % FOLDS for place, patient in enumerate(dealt)}
-    names = {patient: name for patient, _, _, name in reversed(facts)}  # from each one's first picture
-    ill_folders = {folder for (_, _, folder, _), scene in zip(facts, scenes, strict=True) if len(scene.pockets)}
-    return layout, [
-        LabelledScan(patient, names[patient], folds[patient], scene, folder not in ill_folders)
-        for (patient, _, folder, _), scene in zip(facts, scenes, strict=True)
-    ]
+    dealt_folds = _deal_folds(by_patient)
+    folders_with_lesion = {origin.folder for origin, scene in prepared if len(scene.pockets)}
+    scans = []
+    for origin, scene in prepared:
+        first_scan = by_patient[origin.patient][0]
+        fold = origin.fold or dealt_folds[origin.patient]
+        normal = origin.folder not in folders_with_lesion
+        scans.append(LabelledScan(origin.patient, first_scan.origin.pseudonym, fold, scene, normal))
+    return scans
+
+
+def _deal_folds(by_patient: dict[str, list[PreparedScan]]) -> dict[str, int]:
+    """Deal patients out to the folds with the ill first, so that every fold gets its share of lesions."""
+    ill = []
+    healthy = []
+    for patient in shuffled(list(by_patient), seed=0):
+        if any(len(scan.scene.pockets) for scan in by_patient[patient]):
+            ill.append(patient)
+        else:
+            healthy.append(patient)
+    return {patient: 1 + place % FOLDS for place, patient in enumerate(ill + healthy)}

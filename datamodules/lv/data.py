@@ -4,13 +4,15 @@ import json
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from edgewalk.datamodules.cache import Arrays, cached
-from edgewalk.datamodules.lv.exams import Exam, pseudonym
+from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.phantoms import phantom_exams
 from edgewalk.datamodules.lv.sources import read_exams
+from edgewalk.datamodules.pseudonyms import pseudonym
 from edgewalk.datamodules.splits import Split, standard_split
 from edgewalk.errors import InputError
 from edgewalk.files import fingerprint, folder_fingerprint
@@ -25,7 +27,7 @@ class LVData:
     split: Split
 
     def part(self, name: str) -> list[Exam]:
-        """The exams of `train`, `val` or `test` patients, or `all`."""
+        """Select the exams of `train`, `val` or `test` patients, or `all`."""
         exams = [exam for exam in self.exams if name == "all" or exam.patient in self.split[name]]
         if not any((exam.labels == CAVITY).any() for exam in exams):
             raise InputError(
@@ -35,29 +37,61 @@ class LVData:
 
 
 def load_lv_data(root: Path | None, cache: Path, label: int | None, wall_label: int | None, phantoms: int) -> LVData:
+    """Read the data set in `root`, or draw phantoms if there is none."""
     key = fingerprint(folder_fingerprint(root), label, wall_label) if root else fingerprint("phantom", phantoms)
-    layout, exams = _prepared(key, root, cache, label, wall_label, phantoms)
-    return LVData(layout, key, exams, standard_split(list(dict.fromkeys(exam.patient for exam in exams)), root))
+    layout, exams = _load_exams(key, root, cache, label, wall_label, phantoms)
+    patients = list(dict.fromkeys(exam.patient for exam in exams))
+    return LVData(layout, key, exams, standard_split(patients, root))
 
 
 @lru_cache(maxsize=1)  # the jobs of a study follow each other in one process
-def _prepared(
+def _load_exams(
     key: str, root: Path | None, cache: Path, label: int | None, wall_label: int | None, phantoms: int
 ) -> tuple[str, list[Exam]]:
     def prepare() -> Arrays:
-        layout, exams = read_exams(root, label, wall_label) if root else ("phantom", phantom_exams(phantoms))
-        facts = [(e.patient, e.phase, e.stack.spacing, e.slice_spacing, e.has_walls) for e in exams]
-        arrays = {"index": np.array(json.dumps([layout, facts]))}
-        for number, exam in enumerate(exams):
-            arrays |= {f"slices{number}": exam.stack.slices, f"labels{number}": exam.labels}
-        return arrays
+        if root is None:
+            return _pack("phantom", phantom_exams(phantoms))
+        return _pack(*read_exams(root, label, wall_label))
 
-    arrays = cached(cache, ("lv", key), prepare)
-    layout, facts = json.loads(arrays["index"].item())
-    exams, pseudonyms = [], {}
-    for number, (patient, phase, spacing, slice_spacing, walls) in enumerate(facts):
-        stack = Stack(arrays[f"slices{number}"], tuple(spacing) if spacing else None)
-        if patient not in pseudonyms:
-            pseudonyms[patient] = pseudonym(stack.slices)
-        exams.append(Exam(patient, phase, stack, arrays[f"labels{number}"], slice_spacing, walls, pseudonyms[patient]))
+    layout, exams = _unpack(cached(cache, ("lv", key), prepare))
+    _give_pseudonyms(exams)
     return layout, exams
+
+
+class _IndexEntry(NamedTuple):
+    """What the cache holds of an exam besides its arrays. It is stored as a JSON list, in this order."""
+
+    patient: str
+    phase: str
+    spacing: tuple[float, float] | None
+    slice_spacing: float | None
+    has_walls: bool
+
+
+def _pack(layout: str, exams: list[Exam]) -> Arrays:
+    arrays = {}
+    entries = []
+    for number, exam in enumerate(exams):
+        arrays[f"slices{number}"] = exam.stack.slices
+        arrays[f"labels{number}"] = exam.labels
+        entries.append(_IndexEntry(exam.patient, exam.phase, exam.stack.spacing, exam.slice_spacing, exam.has_walls))
+    arrays["index"] = np.array(json.dumps([layout, entries]))
+    return arrays
+
+
+def _unpack(arrays: Arrays) -> tuple[str, list[Exam]]:
+    layout, entries = json.loads(arrays["index"].item())
+    exams = []
+    for number, (patient, phase, spacing, slice_spacing, has_walls) in enumerate(entries):
+        stack = Stack(arrays[f"slices{number}"], tuple(spacing) if spacing else None)
+        exams.append(Exam(patient, phase, stack, arrays[f"labels{number}"], slice_spacing, has_walls))
+    return layout, exams
+
+
+def _give_pseudonyms(exams: list[Exam]) -> None:
+    """Name all of a patient's exams after the first."""
+    pseudonyms: dict[str, str] = {}
+    for exam in exams:
+        if exam.patient not in pseudonyms:
+            pseudonyms[exam.patient] = pseudonym(exam.stack.slices)
+        exam.pseudonym = pseudonyms[exam.patient]

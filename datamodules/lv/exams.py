@@ -1,13 +1,20 @@
 """A labelled stack: one patient at one cardiac phase."""
 
-import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from edgewalk.imaging.contours import NO_CONTOUR, largest_contour
 from edgewalk.imaging.mri.stacks import CAVITY, Stack
+
+
+class TrueContours(NamedTuple):
+    """One slice's labels as points (n, xy). A contour that is not labelled has none."""
+
+    cavity: np.ndarray
+    outer: np.ndarray
 
 
 @dataclass(eq=False)
@@ -18,22 +25,20 @@ class Exam:
     labels: np.ndarray  # (slice, y, x): 1 cavity, 2 myocardium
     slice_spacing: float | None = None
     has_walls: bool = False
-    pseudonym: str = field(default="")
+    pseudonym: str = ""
 
     def regions(self, index: int) -> np.ndarray:
-        """(y, x, 2): inside the cavity, and inside the outer contour where walls are labelled."""
+        """Mask a slice's cavity and, where walls are labelled, all within its outer contour: (y, x, 2)."""
         labels = self.labels[index]
-        return np.stack([labels == CAVITY, (labels > 0) & self.has_walls], -1).astype(np.float32)
+        cavity = labels == CAVITY
+        within_outer = labels > 0 if self.has_walls else np.zeros_like(cavity)
+        return np.stack([cavity, within_outer], axis=-1).astype(np.float32)
 
     @cached_property
-    def contours(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each slice's true cavity and outer contour."""
-        return [
-            (largest_contour(labels == CAVITY), largest_contour(labels > 0) if self.has_walls else NO_CONTOUR)
-            for labels in self.labels
-        ]
-
-
-def pseudonym(image: np.ndarray) -> str:
-    """From the pixels, so that it is the same on every computer and cannot be found by guessing names."""
-    return "p" + hashlib.sha256(np.round(image * 255).astype(np.uint8).tobytes()).hexdigest()[:8]
+    def contours(self) -> list[TrueContours]:
+        contours = []
+        for labels in self.labels:
+            cavity = largest_contour(labels == CAVITY)
+            outer = largest_contour(labels > 0) if self.has_walls else NO_CONTOUR
+            contours.append(TrueContours(cavity, outer))
+        return contours

@@ -1,4 +1,7 @@
-"""Training images for the locator and for the networks that read crops."""
+"""Training images for the locator and for the networks that read crops.
+
+The shares and random ranges here are judgements of what the networks will meet in use. None is from the paper.
+"""
 
 from collections.abc import Sequence
 
@@ -13,23 +16,47 @@ from edgewalk.imaging.windows import Window
 from edgewalk.settings.lv import LVModelSettings
 
 Sample = tuple[np.ndarray, np.ndarray, bool]  # image (y, x, c), soft masks (y, x, 2), whether walls are labelled
+Slice = tuple[Exam, int]  # with its index in the exam
+
+STRETCH = 0.05  # the spread of the logarithm of an image's scale along each of two axes
+SINGLE_SLICE_SHARE = 0.12  # of augmented samples: those shown without neighbours, as a single picture would be
+LOCATED_CROP_SHARE = 0.65  # of crops, for a model that uses the locator; the rest are the paper's
+ANYWHERE_SHARE = 0.2  # of the locator's patches: those not aimed at the heart
+NO_BODY_SHARE = 0.015  # of the locator's patches: those that show only noise
 
 
 def paper_window(exam: Exam, index: int, size: int, turn: np.ndarray | None = None) -> Window:
+    """Place the paper's crop round a slice's true cavity, after `turn` (2x2) if one is given."""
     frame = exam.stack.frame if turn is None else turn @ exam.stack.frame
-    centre, side = paper_box(exam.contours[index][0] @ frame.T)
+    centre, side = paper_box(exam.contours[index].cavity @ frame.T)
     return Window.around(centre, side / size, (size, size), frame)
 
 
-def slices_with_cavity(exams: Sequence[Exam]) -> list[tuple[Exam, int]]:
-    return [(exam, index) for exam in exams for index, (cavity, _) in enumerate(exam.contours) if len(cavity)]
+def slices_with_cavity(exams: Sequence[Exam]) -> list[Slice]:
+    return [(exam, index) for exam, index in _all_slices(exams) if len(exam.contours[index].cavity)]
+
+
+def _slices_with_any_contour(exams: Sequence[Exam]) -> list[Slice]:
+    slices = []
+    for exam, index in _all_slices(exams):
+        cavity, outer = exam.contours[index]
+        if len(cavity) or len(outer):
+            slices.append((exam, index))
+    return slices
+
+
+def _all_slices(exams: Sequence[Exam]) -> list[Slice]:
+    return [(exam, index) for exam in exams for index in range(len(exam.labels))]
 
 
 class SliceSamples(Dataset):
     """An endless set: sample number n is always the same slice with the same augmentation."""
 
-    def __init__(self, slices: list[tuple[Exam, int]], settings: LVModelSettings, augment: bool, seed: int) -> None:
-        self.slices, self.settings, self.augment, self.seed = slices, settings, augment, seed
+    def __init__(self, slices: list[Slice], settings: LVModelSettings, augment: bool, seed: int) -> None:
+        self.slices = slices
+        self.settings = settings
+        self.augment = augment
+        self.seed = seed
         self.order = np.random.default_rng(seed).permutation(len(slices))
         self.appearance = mri_appearance()
 
@@ -37,74 +64,106 @@ class SliceSamples(Dataset):
         return len(self.slices)
 
     def __getitem__(self, number: int) -> Sample:
-        rng = np.random.default_rng([self.seed, number])
-        # Each pass starts elsewhere, so that batches differ from pass to pass.
-        exam, index = self.slices[self.order[(number + 7 * (number // len(self)) ** 2) % len(self)]]
-        return self.sample(exam, index, rng)
+        passes_done = number // len(self)
+        start = 7 * passes_done**2  # each pass starts elsewhere, so that batches differ from pass to pass
+        exam, index = self.slices[self.order[(start + number) % len(self)]]
+        return self.sample(exam, index, np.random.default_rng([self.seed, number]))
 
     def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> Sample:
         raise NotImplementedError
 
     def view(self, exam: Exam, index: int, window: Window, rng: np.random.Generator) -> np.ndarray:
+        """Cut the window from a slice and its two neighbours, and vary how it looks: (y, x, 3)."""
         if not self.augment:
             return exam.stack.view(index, window, self.settings.neighbours)
-        # Single slices have no neighbours, and stacks run in either direction.
-        neighbours = self.settings.neighbours and rng.random() > 0.12
+        neighbours = self.settings.neighbours and rng.random() > SINGLE_SLICE_SHARE
         view = vary(self.appearance, exam.stack.view(index, window, neighbours), rng)
-        return view[..., :: rng.choice([-1, 1])] if neighbours else view[..., [1, 1, 1]]
+        if neighbours:
+            direction = rng.choice([-1, 1])  # stacks run from base to apex or the other way
+            return view[..., ::direction]
+        # Each channel has had noise of its own, but a single slice shows the same in all three.
+        middle = view[..., 1]
+        return np.stack([middle, middle, middle], axis=-1)
 
 
 class CropSamples(SliceSamples):
     """The paper's exact crops and, where the model is to use them, crops as inexact as the locator's."""
 
     def __init__(self, exams: Sequence[Exam], settings: LVModelSettings, augment: bool, seed: int) -> None:
-        located = settings.crop.located
-        slices = [
-            (e, i)
-            for e in exams
-            for i, (cavity, outer) in enumerate(e.contours)
-            if len(cavity) or (located and len(outer))
-        ]
+        slices = _slices_with_any_contour(exams) if settings.crop.located else slices_with_cavity(exams)
         super().__init__(slices, settings, augment, seed)
 
     def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> Sample:
-        size, turn = self.settings.crop.size, random_turn(rng, 0.05) if self.augment else np.eye(2)
-        frame = turn @ exam.stack.frame
-        cavity, outer = (contour @ frame.T for contour in exam.contours[index])
-        true_box = len(cavity) > 0 and not (self.settings.crop.located and rng.random() < 0.65)
+        turn = random_turn(rng, STRETCH) if self.augment else np.eye(2)
+        true_box = self._takes_true_box(exam, index, rng)
         if true_box:
-            window = paper_window(exam, index, size, turn)
+            window = paper_window(exam, index, self.settings.crop.size, turn)
         else:
-            centre, side = located_box(cavity, outer)
-            side *= np.exp(rng.normal(0, 0.07))
-            window = Window.around(centre + rng.normal(0, 1.5, 2), side / size, (size, size), frame)
-        return (
-            crop_input(self.view(exam, index, window, rng), true_box),
-            window.cut(exam.regions(index)),
-            exam.has_walls,
-        )
+            window = self._located_window(exam, index, turn, rng)
+        image = crop_input(self.view(exam, index, window, rng), true_box)
+        return image, window.cut(exam.regions(index)), exam.has_walls
+
+    def _takes_true_box(self, exam: Exam, index: int, rng: np.random.Generator) -> bool:
+        if not len(exam.contours[index].cavity):
+            return False
+        if not self.settings.crop.located:
+            return True
+        return rng.random() >= LOCATED_CROP_SHARE
+
+    def _located_window(self, exam: Exam, index: int, turn: np.ndarray, rng: np.random.Generator) -> Window:
+        """Place a crop as the locator would, a little off in size and place."""
+        frame = turn @ exam.stack.frame
+        cavity, outer = exam.contours[index]
+        centre, side = located_box(cavity @ frame.T, outer @ frame.T)
+        zoom = np.exp(rng.normal(0, 0.07))
+        shift_mm = rng.normal(0, 1.5, size=2)
+        size = self.settings.crop.size
+        return Window.around(centre + shift_mm, side * zoom / size, (size, size), frame)
 
 
 class LocatorSamples(SliceSamples):
     """Patches round the heart and elsewhere in every slice, and a few that show no body at all."""
 
     def __init__(self, exams: Sequence[Exam], settings: LVModelSettings, augment: bool, seed: int) -> None:
-        super().__init__(
-            [(exam, index) for exam in exams for index in range(len(exam.labels))], settings, augment, seed
-        )
+        super().__init__(_all_slices(exams), settings, augment, seed)
 
     def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> Sample:
-        patch, step = self.settings.locator.patch, self.settings.locator.pixel_mm
-        cavities = np.concatenate([cavity for cavity, _ in exam.contours])
-        anywhere = rng.uniform(0.1, 0.9, 2) * exam.labels.shape[:0:-1]
-        frame, shift, kind = exam.stack.frame, np.zeros(2), rng.random() if self.augment else 1.0
-        if self.augment:
-            frame, shift = random_turn(rng, 0.05) @ frame, rng.normal(0, 15, 2)
-            step *= np.exp(rng.normal(0, 0.14))
-        centre = anywhere if kind < 0.2 or not len(cavities) else box_of(cavities)[0]
-        window = Window.around(frame @ centre + shift, step, (patch, patch), frame)
-        view, masks = self.view(exam, index, window, rng), window.cut(exam.regions(index))
-        if kind < 0.015:
-            noise = np.stack([smooth_noise(rng, view.shape, int(rng.integers(4, patch))) for _ in range(3)], -1)
-            view, masks = np.clip(rng.random() + 0.3 * rng.random() * noise, 0, 1, dtype=np.float32), 0 * masks
+        height, width = exam.labels[index].shape
+        anywhere = rng.uniform(0.1, 0.9, size=2) * (width, height)
+        kind = rng.random() if self.augment else 1.0  # without augmentation, always the heart
+
+        cavities = np.concatenate([contours.cavity for contours in exam.contours])
+        if kind < ANYWHERE_SHARE or not len(cavities):
+            centre = anywhere
+        else:
+            centre, _ = box_of(cavities)
+        window = self._window(exam, centre, rng)
+        view = self.view(exam, index, window, rng)
+        masks = window.cut(exam.regions(index))
+        if kind < NO_BODY_SHARE:
+            view = _noise_patch(rng, self.settings.locator.patch)
+            masks = np.zeros_like(masks)
         return locator_input(view), masks, exam.has_walls
+
+    def _window(self, exam: Exam, centre: np.ndarray, rng: np.random.Generator) -> Window:
+        """Place a patch near `centre`, which is in the slice's pixels."""
+        patch = self.settings.locator.patch
+        pixel_mm = self.settings.locator.pixel_mm
+        frame = exam.stack.frame
+        shift_mm = np.zeros(2)
+        if self.augment:
+            frame = random_turn(rng, STRETCH) @ frame
+            shift_mm = rng.normal(0, 15, size=2)
+            pixel_mm *= np.exp(rng.normal(0, 0.14))
+        return Window.around(frame @ centre + shift_mm, pixel_mm, (patch, patch), frame)
+
+
+def _noise_patch(rng: np.random.Generator, size: int) -> np.ndarray:
+    """Draw three slices of noise, each with a grain of its own: (y, x, 3)."""
+    slices = []
+    for _ in range(3):
+        cells = int(rng.integers(4, size))
+        slices.append(smooth_noise(rng, (size, size), cells))
+    brightness = rng.random()
+    contrast = 0.3 * rng.random()
+    return np.clip(brightness + contrast * np.stack(slices, axis=-1), 0, 1, dtype=np.float32)

@@ -1,99 +1,115 @@
 """Readers for the layouts in which labelled cardiac scans come."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from edgewalk.datamodules.lv.exams import Exam
-from edgewalk.datamodules.lv.sunnybrook import CASE, contour_files, read_sunnybrook
+from edgewalk.datamodules.lv.sunnybrook import CASE_NAME, contour_files, read_sunnybrook
+from edgewalk.datamodules.pairs import ImageMaskPair, has_images_and_masks, image_mask_pairs, is_nifti, scan_stem
 from edgewalk.errors import InputError, prefix_errors
 from edgewalk.files import natural_order
-from edgewalk.imaging.mri.nifti import SUFFIX, read_nifti
+from edgewalk.imaging.mri.nifti import read_nifti
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, Stack
-from edgewalk.imaging.pictures import PICTURE_SUFFIXES, read_pixels
+from edgewalk.imaging.pictures import read_pixels
 
-ACDC_CAVITY, ACDC_MYOCARDIUM = 3, 2
+ACDC_CAVITY = 3
+ACDC_MYOCARDIUM = 2
+ACDC_FRAME_LINE = re.compile(r"^\W*(ED|ES)\s*[:=]\s*(\d+)", re.MULTILINE)  # in Info.cfg: "ES: 12"
+PHASE_ENDING = re.compile(r"(?:^|[^a-z])(ed|es)$")  # "scan_ed", but not "cropped"
+MOST_LABELS_LISTED = 6  # in a message
 
 
 def read_exams(root: Path, label: int | None, wall_label: int | None) -> tuple[str, list[Exam]]:
-    """The layout's name, and its exams."""
-    if (root / "images").is_dir() and (root / "masks").is_dir():
-        exams = list(_read_pairs(root, label, wall_label))
-        return "sunnybrook-png" if all(CASE.fullmatch(exam.patient) for exam in exams) else "folder", exams
-    if infos := sorted(root.rglob("Info.cfg"), key=lambda info: natural_order(info.parent.name)):
-        return "acdc", [exam for info in infos for exam in _read_acdc(info, label, wall_label)]
+    """Recognise a folder's layout and read it. Returns the layout's name, and its exams."""
+    if has_images_and_masks(root):
+        exams = [_read_exam(pair, _phase_in_name(pair.image), label, wall_label) for pair in image_mask_pairs(root)]
+        is_sunnybrook = all(CASE_NAME.fullmatch(exam.patient) for exam in exams)
+        layout = "sunnybrook-png" if is_sunnybrook else "folder"
+        return layout, exams
+
+    info_files = sorted(root.rglob("Info.cfg"), key=lambda path: natural_order(path.parent.name))
+    if info_files:
+        exams = []
+        for info_file in info_files:
+            exams += _read_acdc_patient(info_file, label or ACDC_CAVITY, wall_label or ACDC_MYOCARDIUM)
+        return "acdc", exams
+
     if contour_files(root):
         return "sunnybrook-dicom", read_sunnybrook(root)
     raise InputError(f"{root}: found no ACDC patient folders, Sunnybrook contour files, or images/ beside masks/")
 
 
-def _read_acdc(info: Path, label: int | None, wall_label: int | None) -> Iterator[Exam]:
-    frames = dict(re.findall(r"^\W*(ED|ES)\s*[:=]\s*(\d+)", info.read_text(errors="replace").upper(), re.MULTILINE))
-    if len(frames) < 2:
-        raise InputError(f"{info}: does not name the ED and ES frames")
-    files = {_stem(path).lower(): path for path in info.parent.iterdir() if SUFFIX.search(path.name)}
+def _phase_in_name(image: Path) -> str:
+    match = PHASE_ENDING.search(scan_stem(image).lower())
+    return match[1] if match else ""
+
+
+def _read_acdc_patient(info_file: Path, label: int, wall_label: int) -> Iterator[Exam]:
+    folder = info_file.parent
+    frames = dict(ACDC_FRAME_LINE.findall(info_file.read_text(errors="replace").upper()))
+    if "ED" not in frames or "ES" not in frames:
+        raise InputError(f"{info_file}: does not name the ED and ES frames")
+    volumes = {scan_stem(path).lower(): path for path in folder.iterdir() if is_nifti(path)}
     for phase in ("ED", "ES"):
         ending = f"_frame{int(frames[phase]):02}"
-        image, mask = (
-            next((p for stem, p in files.items() if stem.endswith(e)), None) for e in (ending, f"{ending}_gt")
-        )
+        image = _find_by_ending(volumes, ending)
+        mask = _find_by_ending(volumes, f"{ending}_gt")
         if not image or not mask:
-            raise InputError(f"{info.parent}: needs *{ending}.nii.gz and *{ending}_gt.nii.gz")
-        yield _exam(info.parent.name, phase.lower(), image, mask, label or ACDC_CAVITY, wall_label or ACDC_MYOCARDIUM)
+            raise InputError(f"{folder}: needs *{ending}.nii.gz and *{ending}_gt.nii.gz")
+        yield _read_exam(ImageMaskPair(folder.name, image, mask), phase.lower(), label, wall_label)
 
 
-def image_mask_pairs(root: Path) -> Iterator[tuple[str, Path, Path]]:
-    """(patient, image, mask) for `images/PATIENT/NAME` beside `masks/PATIENT/NAME`, whatever their extensions."""
-    found: dict[str, dict[str, Path]] = defaultdict(dict)
-    for side in ("images", "masks"):
-        for path in sorted((root / side).rglob("*"), key=natural_order):
-            if not path.name.startswith(".") and (SUFFIX.search(path.name) or path.suffix.lower() in PICTURE_SUFFIXES):
-                found[side][str(path.parent.relative_to(root / side) / _stem(path)).lower()] = path
-    for key in sorted(found["images"].keys() ^ found["masks"].keys()):
-        raise InputError(f"{found['images'].get(key) or found['masks'][key]}: no matching file in images/ and masks/")
-    if not found["images"]:
-        raise InputError(f"{root / 'images'}: holds no scans")
-    for key, image in found["images"].items():
-        parts = image.relative_to(root / "images").parts
-        if len(parts) < 2:
-            raise InputError(
-                f"{image}: put each patient's files in a folder of their own, so that splits are by patient"
-            )
-        yield parts[0], image, found["masks"][key]
+def _find_by_ending(paths_by_stem: dict[str, Path], ending: str) -> Path | None:
+    return next((path for stem, path in paths_by_stem.items() if stem.endswith(ending)), None)
 
 
-def _read_pairs(root: Path, label: int | None, wall_label: int | None) -> Iterator[Exam]:
-    for patient, image, mask in image_mask_pairs(root):
-        phase = re.search(r"(?:^|[^a-z])(ed|es)$", _stem(image).lower())
-        yield _exam(patient, phase[1] if phase else "", image, mask, label, wall_label)
+class _Volume(NamedTuple):
+    voxels: np.ndarray  # (slice, y, x)
+    spacing: tuple[float, float] | None = None
+    slice_spacing: float | None = None
 
 
-def _stem(path: Path) -> str:
-    return SUFFIX.sub("", path.name) if SUFFIX.search(path.name) else path.stem
-
-
-def _read_volume(path: Path, is_mask: bool = False) -> tuple[np.ndarray, tuple[float, float] | None, float | None]:
+def _read_volume(path: Path, is_mask: bool) -> _Volume:
+    """Read a NIfTI file, or a picture as a volume of one slice."""
     with prefix_errors(path):
-        if not SUFFIX.search(path.name):
-            return read_pixels(path, palette_as_labels=is_mask)[None], None, None
+        if not is_nifti(path):
+            return _Volume(read_pixels(path, palette_as_labels=is_mask)[None])
         scan = read_nifti(path)
         if len(scan.voxels) > 1:
             raise InputError("training takes one phase a file, not a whole cine")
-        return scan.voxels[0], scan.spacing, scan.slice_spacing
+        return _Volume(scan.voxels[0], scan.spacing, scan.slice_spacing)
 
 
-def _exam(patient: str, phase: str, image: Path, mask: Path, label: int | None, wall_label: int | None) -> Exam:
-    (voxels, spacing, slice_spacing), (values, _, _) = _read_volume(image), _read_volume(mask, True)
-    if values.shape != voxels.shape:
-        raise InputError(f"{mask}: its size {values.shape[::-1]} differs from its image's {voxels.shape[::-1]}")
-    if label is None and len(present := np.unique(values[values != 0])) > 1:
-        shown = ", ".join(f"{value:g}" for value in present[:6])
-        raise InputError(f"{mask}: holds several labels ({shown}); name the cavity's with label=N")
-    labels = np.zeros(values.shape, np.uint8)
+def _read_exam(pair: ImageMaskPair, phase: str, label: int | None, wall_label: int | None) -> Exam:
+    image = _read_volume(pair.image, is_mask=False)
+    mask = _read_volume(pair.mask, is_mask=True).voxels
+    with prefix_errors(pair.mask):
+        if mask.shape != image.voxels.shape:
+            raise InputError(f"its size {mask.shape[::-1]} differs from its image's {image.voxels.shape[::-1]}")
+        labels = _standard_labels(mask, label, wall_label)
+    stack = Stack.from_voxels(image.voxels, image.spacing)
+    return Exam(pair.patient, phase, stack, labels, image.slice_spacing, has_walls=wall_label is not None)
+
+
+def _standard_labels(mask: np.ndarray, label: int | None, wall_label: int | None) -> np.ndarray:
+    """Translate a data set's own values to `CAVITY` and `MYOCARDIUM`."""
+    labels = np.zeros(mask.shape, np.uint8)
     if wall_label is not None:
-        labels[values.round() == wall_label] = MYOCARDIUM
-    labels[values != 0 if label is None else values.round() == label] = CAVITY
-    return Exam(patient, phase, Stack.from_voxels(voxels, spacing), labels, slice_spacing, wall_label is not None)
+        labels[mask.round() == wall_label] = MYOCARDIUM
+    if label is None:
+        _check_single_label(mask)
+        labels[mask != 0] = CAVITY
+    else:
+        labels[mask.round() == label] = CAVITY
+    return labels
+
+
+def _check_single_label(mask: np.ndarray) -> None:
+    present = np.unique(mask[mask != 0])
+    if len(present) > 1:
+        listed = ", ".join(f"{value:g}" for value in present[:MOST_LABELS_LISTED])
+        raise InputError(f"holds several labels ({listed}); name the cavity's with label=N")

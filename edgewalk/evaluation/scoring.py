@@ -8,7 +8,7 @@ import numpy as np
 from edgewalk.console import tell
 from edgewalk.cscr.model import CscrModel
 from edgewalk.datamodules.cscr.data import LabelledScan, seeds_of
-from edgewalk.datamodules.cscr.samples import simulated_scans
+from edgewalk.datamodules.cscr.scenes import simulated_scans
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.evaluation.cscr_pictures import paths_picture
 from edgewalk.evaluation.cscr_scores import aed_by_patient, as_scans, key_point_summary, score_scans

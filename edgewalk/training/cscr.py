@@ -11,7 +11,8 @@ from torch import Tensor
 from edgewalk.cscr.lesions import SIDES
 from edgewalk.cscr.model import CscrModel
 from edgewalk.datamodules.cscr.data import LabelledScan, load_oct_data, seeds_of
-from edgewalk.datamodules.cscr.samples import AnchorSamples, DenseSamples, SceneSource
+from edgewalk.datamodules.cscr.samples import AnchorSamples, DenseSamples
+from edgewalk.datamodules.cscr.scenes import SceneSource
 from edgewalk.evaluation.scoring import SIMULATION_SEEDS, log_cscr_scores
 from edgewalk.lightning_modules.dqn import DQNModule
 from edgewalk.lightning_modules.ilm import AnchorIlmModule, DenseIlmModule
