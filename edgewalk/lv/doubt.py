@@ -1,83 +1,167 @@
-"""What a traced ventricle says about its own reliability."""
+"""What a traced ventricle says about its own reliability.
+
+"Set on validation patients" means on the results of `edgewalk evaluate --degraded` (docs/results.md, "Doubt").
+A "judgement" has no recorded fit to data.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from edgewalk.imaging.contours import distance_to_contour, polygon_area
+from edgewalk.lv.locating import nearest_cavity_area
 from edgewalk.lv.tracing import TracedSlice
 from edgewalk.lv.volumes import Scale
 from edgewalk.results.doubt import Flag, flag
 
 Phase = Sequence[TracedSlice]
+
+# When nothing is measured. Judgements, which separate a ventricle from what the networks find in other images.
+NO_VENTRICLE_ABOVE = 0.45  # of `outline_uncertainty`
+FEWEST_CAVITY_SLICES = 2
+SMALLEST_CAVITY_MM2 = 30  # in its widest slice
+MOST_ELONGATION = 1.6  # long axis over short; a ventricle cut lengthwise is past it
+ROUNDNESS_SLICES = 3  # of this many widest slices, one must be round
+
+# When the outline is unsure.
 UNSURE_ABOVE = 0.105  # of `outline_uncertainty`; set on validation patients
-NO_VENTRICLE_ABOVE = 0.45
-MOST_ELONGATION = 1.6
+WEIGHTY_SLICE_SHARE = 0.1  # of the cavity; the 10% that the `unsure_base` message quotes
+UNSURE_SLICE_SHARE = 0.16  # the locator's doubt as a share of an end slice's area; a judgement
+
+# When the stack stops short. The shares are of the widest slice's area. Set on validation patients.
+TAPERED_BELOW = 0.6  # an outermost slice with a larger share cuts through the ventricle
+STUBBY_TAPERED_BELOW = 0.45  # the same for a stubby cavity, which is suspect already
+STUBBY_BELOW = 1.15  # the cavity's length over its width
+
+# When the figures are implausible for an adult. Judgements, wide enough for diseased hearts.
+SMALLEST_EDV_ML = 40
+SMALLEST_VOLUME_ML = 8  # of a single phase, which may be end-systole
+LARGEST_VOLUME_ML = 550
+LOWEST_EF_PERCENT = 5
+HIGHEST_EF_PERCENT = 88
+WHOLE_BEAT_PHASES = 12  # fewer may miss end-diastole or end-systole, and are too far apart to show a jump
+CURVE_JUMP_SHARE = 0.08  # of the largest volume
 
 
 def outline_uncertainty(phase: Phase) -> float:
-    """The share of the cavity that the locator is unsure of, or that lies between its outline and the agent's."""
-    doubt = sum(one.sighting.doubt for one in phase)
-    for one in phase:
-        if len(one.trace.cavity) and len(one.sighting.cavity):
-            perimeter = np.linalg.norm(np.diff(one.trace.cavity, axis=0), axis=1).sum()
-            doubt += distance_to_contour(one.trace.cavity[::4], one.sighting.cavity).mean() * perimeter
-    return float(doubt / max(2 * sum(polygon_area(one.trace.cavity) for one in phase), 1e-6))
+    """Estimate the share of the cavity that the locator is unsure of, or that it and the agent disagree on."""
+    doubted_area = sum(traced.coarse.doubt for traced in phase)
+    for traced in phase:
+        if len(traced.trace.cavity) and len(traced.coarse.cavity):
+            doubted_area += _area_between(traced.trace.cavity, traced.coarse.cavity)
+    cavity_area = sum(polygon_area(traced.trace.cavity) for traced in phase)
+    return float(doubted_area / max(2 * cavity_area, 1e-6))
+
+
+def _area_between(contour: np.ndarray, other: np.ndarray) -> float:
+    """Approximate the band between two contours by its mean width times its length."""
+    mean_gap = distance_to_contour(contour[::4], other).mean()
+    length = np.linalg.norm(np.diff(contour, axis=0), axis=1).sum()
+    return mean_gap * length
 
 
 def refusal(fullest: Phase, frame: np.ndarray) -> Flag | None:
-    """Why what was found in the fullest phase should not be measured at all. `frame` takes pixels to mm."""
-    contours = sorted((one.trace.cavity @ frame.T for one in fullest if len(one.trace.cavity)), key=polygon_area)
+    """Give the reason, if any, not to measure what was found in the fullest phase. `frame` takes pixels to mm."""
+    areas_mm2 = [polygon_area(traced.trace.cavity @ frame.T) for traced in fullest if len(traced.trace.cavity)]
     if (
-        len(contours) < min(2, len(fullest))
-        or polygon_area(contours[-1]) < 30
+        len(areas_mm2) < min(FEWEST_CAVITY_SLICES, len(fullest))
+        or max(areas_mm2) < SMALLEST_CAVITY_MM2
         or outline_uncertainty(fullest) > NO_VENTRICLE_ABOVE
     ):
         return flag("no_ventricle")
-    sighted = [one.sighting.cavity @ frame.T for one in fullest if len(one.sighting.cavity)]
-    axes = [np.linalg.eigvalsh(np.cov(contour.T)) for contour in sorted(sighted, key=polygon_area)[-3:]]
-    return flag("not_short_axis") if min(np.sqrt(long / short) for short, long in axes) > MOST_ELONGATION else None
+
+    coarse_cavities = [traced.coarse.cavity @ frame.T for traced in fullest if len(traced.coarse.cavity)]
+    widest = sorted(coarse_cavities, key=polygon_area)[-ROUNDNESS_SLICES:]
+    if min(_elongation(cavity) for cavity in widest) > MOST_ELONGATION:
+        return flag("not_short_axis")
+    return None
+
+
+def _elongation(contour: np.ndarray) -> float:
+    """Divide the points' spread along their long axis by that along their short one."""
+    short_variance, long_variance = np.linalg.eigvalsh(np.cov(contour.T))
+    return np.sqrt(long_variance / short_variance)
 
 
 def tracing_flags(phases: Sequence[Phase], slice_numbers: Sequence[int]) -> tuple[float, list[Flag]]:
-    """A starting confidence and flags, from the phases that the figures rest on."""
-    worst = max(map(outline_uncertainty, phases))
-    flags = [flag("unsure_outline")] * (worst > UNSURE_ABOVE)
+    """Give a starting confidence and flags, from the phases that the figures rest on."""
+    uncertainty = max(outline_uncertainty(phase) for phase in phases)
+    flags = []
+    if uncertainty > UNSURE_ABOVE:
+        flags.append(flag("unsure_outline"))
     for phase in phases:
-        areas = np.array([polygon_area(one.trace.cavity) for one in phase])
-        inside = np.nonzero(areas)[0]
-        for index, one in enumerate(phase):
-            at_end = len(inside) > 1 and min(abs(index - inside[0]), abs(index - inside[-1])) <= 1
-            nearest = areas[inside[abs(inside - index).argmin()]] if at_end else 0
-            if nearest > 0.1 * areas.sum() and one.sighting.doubt > 0.16 * nearest:
+        areas = np.array([polygon_area(traced.trace.cavity) for traced in phase])
+        for index, traced in enumerate(phase):
+            if _is_unsure_end(areas, index, traced.coarse.doubt):
                 flags.append(flag("unsure_base", slice_numbers[index]))
-            if len(one.trace.cavity) and not one.trace.closed:
+            if len(traced.trace.cavity) and not traced.trace.closed:
                 flags.append(flag("open_trace", slice_numbers[index]))
-    return float(np.clip(1 - worst, 0, 1)), list(dict.fromkeys(flags))
+    confidence = float(np.clip(1 - uncertainty, 0, 1))
+    distinct_flags = list(dict.fromkeys(flags))
+    return confidence, distinct_flags
+
+
+def _is_unsure_end(areas: np.ndarray, index: int, doubt: float) -> bool:
+    """Tell whether a slice at or beside an end of the cavity is both in doubt and large enough to matter."""
+    cavity_slices = np.flatnonzero(areas)
+    if len(cavity_slices) < 2:
+        return False
+    slices_from_end = min(abs(index - cavity_slices[0]), abs(index - cavity_slices[-1]))
+    if slices_from_end > 1:
+        return False
+    area = nearest_cavity_area(areas, index)
+    return area > WEIGHTY_SLICE_SHARE * areas.sum() and doubt > UNSURE_SLICE_SHARE * area
 
 
 def coverage_flags(areas: np.ndarray, scale: Scale) -> list[Flag]:
-    """From the fullest phase's cavity pixels in each slice. A ventricle tapers to its apex, and is longer than wide."""
-    ends, inside = areas[[0, -1]] / areas.max(), areas[areas > 0]
-    apex = 0 if inside[: (len(inside) + 1) // 2].sum() < inside[len(inside) // 2 :].sum() else 1
-    stubby = False
-    if scale.pixel_mm and scale.slab_mm:
-        width = 2 * np.sqrt(areas.max() * np.prod(scale.pixel_mm) / np.pi)
-        stubby = np.array(scale.slab_mm)[areas > 0].sum() < 1.15 * width
-    if ends[apex] > 0.6 or (stubby and ends.max() > 0.45):
+    """Flag a stack that stops short, given the fullest phase's cavity pixels in each slice.
+
+    A whole ventricle tapers to its apex, and is longer than it is wide.
+    """
+    base_first = areas[::-1] if _starts_at_apex(areas) else areas
+    base_share = base_first[0] / areas.max()
+    apex_share = base_first[-1] / areas.max()
+    if apex_share > TAPERED_BELOW:
         return [flag("not_covered")]
-    return [flag("base_at_edge")] * bool(ends[1 - apex] > 0.6)
+    if _is_stubby(areas, scale) and max(base_share, apex_share) > STUBBY_TAPERED_BELOW:
+        return [flag("not_covered")]
+    if base_share > TAPERED_BELOW:
+        return [flag("base_at_edge")]
+    return []
+
+
+def _starts_at_apex(areas: np.ndarray) -> bool:
+    """Tell whether the cavity's first half is the smaller one."""
+    cavity_areas = areas[areas > 0]
+    half = len(cavity_areas) // 2
+    first_half = cavity_areas[:half]
+    second_half = cavity_areas[len(cavity_areas) - half :]
+    return first_half.sum() < second_half.sum()
+
+
+def _is_stubby(areas: np.ndarray, scale: Scale) -> bool:
+    if not scale.pixel_mm or not scale.slab_mm:
+        return False
+    widest_mm2 = areas.max() * np.prod(scale.pixel_mm)
+    width_mm = 2 * np.sqrt(widest_mm2 / np.pi)
+    length_mm = np.array(scale.slab_mm)[areas > 0].sum()
+    return length_mm < STUBBY_BELOW * width_mm
 
 
 def figure_flags(curve: np.ndarray, volume_ml: float | None, ef_percent: float | None) -> list[Flag]:
+    """Flag implausible figures, and a volume curve that is too short or that jumps."""
+    phase_count = len(curve)
     flags = []
-    if volume_ml is not None and not (40 if len(curve) > 1 else 8) <= volume_ml <= 550:
+    smallest_ml = SMALLEST_EDV_ML if phase_count > 1 else SMALLEST_VOLUME_ML
+    if volume_ml is not None and not smallest_ml <= volume_ml <= LARGEST_VOLUME_ML:
         flags.append(flag("unusual_volume", round(volume_ml)))
-    if ef_percent is not None and not 5 <= ef_percent <= 88:
+    if ef_percent is not None and not LOWEST_EF_PERCENT <= ef_percent <= HIGHEST_EF_PERCENT:
         flags.append(flag("unusual_ef", round(ef_percent)))
-    if 2 <= len(curve) < 12:
-        flags.append(flag("few_phases", len(curve)))
-    spikes = abs(curve - np.median([np.roll(curve, 1), curve, np.roll(curve, -1)], 0))
-    if len(curve) >= 12 and spikes.max() > 0.08 * curve.max():
-        flags.append(flag("curve_jump", int(spikes.argmax())))
+    if phase_count >= WHOLE_BEAT_PHASES:
+        running_median = np.median([np.roll(curve, 1), curve, np.roll(curve, -1)], axis=0)
+        jumps = abs(curve - running_median)
+        if jumps.max() > CURVE_JUMP_SHARE * curve.max():
+            flags.append(flag("curve_jump", int(jumps.argmax())))
+    elif phase_count > 1:
+        flags.append(flag("few_phases", phase_count))
     return flags

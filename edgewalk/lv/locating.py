@@ -1,6 +1,7 @@
 """Finding the ventricle in whole slices, and the slices that hold none of it."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -8,13 +9,19 @@ import numpy as np
 from edgewalk.imaging.contours import NO_CONTOUR, largest_contour, polygon_area
 from edgewalk.imaging.mri.stacks import Stack, locator_input
 from edgewalk.imaging.windows import Window
-from edgewalk.lv.maps import as_batch, predict_maps
+from edgewalk.lv.maps import CAVITY_MAP, OUTER_MAP, as_batch, predict_maps
 from edgewalk.lv.model import LVModel
 from edgewalk.networks.blocks import device_of
 
-SCOUTED_SLICES = 3
-WIDEST_VIEW_MM = 700.0
-SMALLEST_REGION_PIXELS = 3
+EVEN_ODDS = 0.5
+VIEW_SIDE_MULTIPLE = 16  # pixels; the default locator halves its input four times
+
+# These limits are judgements, with no recorded fit to data.
+SCOUTED_DEPTHS = (0.25, 0.5, 0.75)  # the ends of a stack often hold no ventricle
+WIDEST_VIEW_MM = 700.0  # wider than a chest, so it only bounds the work on an outsized image
+VOTE_BLUR_MM = 12  # about half a cavity's radius, so that a broad region outvotes a bright speck
+SMALLEST_REGION_PIXELS = 3  # of the locator's; fewer are noise
+APICAL_BELOW = 0.6  # a cavity with a smaller share of the widest slice's area is tapering to the apex
 
 
 @dataclass(frozen=True)
@@ -27,74 +34,136 @@ class CoarseContours:
     presence: float  # the probability that the slice holds cavity
 
 
-def _probabilities(model: LVModel, stack: Stack, indices: np.ndarray, window: Window, views: int) -> np.ndarray:
-    images = np.stack([stack.view(index, window, model.settings.neighbours) for index in indices])
-    logits = predict_maps(model.locator, as_batch(locator_input(images), device_of(model)), views).region
-    assert logits is not None
-    return logits.sigmoid().cpu().numpy()[:, [0, int(model.settings.walls)]]
-
-
 def find_heart(model: LVModel, stack: Stack, frame: np.ndarray) -> Window:
-    """The window where a few whole slices agree most on a ventricle."""
-    pixel_mm, patch = model.settings.locator.pixel_mm, model.settings.locator.patch
-    extent = np.array(stack.slices.shape[:0:-1])
-    width, height = (np.ceil(np.minimum(abs(frame @ extent), WIDEST_VIEW_MM) / pixel_mm / 16) * 16).astype(int)
-    whole = Window.around(frame @ ((extent - 1) / 2), pixel_mm, (width, height), frame)
-    indices = np.unique((np.linspace(0.25, 0.75, SCOUTED_SLICES) * (len(stack.slices) - 1)).round().astype(int))
-    votes = _probabilities(model, stack, indices, whole, 1).sum((0, 1))
-    row, column = np.unravel_index(cv2.GaussianBlur(votes, (0, 0), 12 / pixel_mm).argmax(), votes.shape)
-    return Window.around(frame @ whole.to_image(np.array([column, row])), pixel_mm, (patch, patch), frame)
+    """Find the window where a few whole slices agree most on a ventricle. `frame` takes pixels to mm."""
+    locator = model.settings.locator
+    whole_slice = _whole_slice_window(stack, frame, locator.pixel_mm)
+    last_slice = len(stack.slices) - 1
+    scouted = np.unique([round(depth * last_slice) for depth in SCOUTED_DEPTHS])
+    votes = _probabilities(model, stack, scouted, whole_slice, views=1).sum(axis=(0, 1))
+    votes = cv2.GaussianBlur(votes, (0, 0), VOTE_BLUR_MM / locator.pixel_mm)
+    row, column = np.unravel_index(votes.argmax(), votes.shape)
+    centre_mm = frame @ whole_slice.to_image(np.array([column, row]))
+    return Window.around(centre_mm, locator.pixel_mm, (locator.patch, locator.patch), frame)
+
+
+def _whole_slice_window(stack: Stack, frame: np.ndarray, pixel_mm: float) -> Window:
+    _, rows, columns = stack.slices.shape
+    image_size = np.array([columns, rows])
+    view_mm = np.minimum(abs(frame @ image_size), WIDEST_VIEW_MM)
+    view_size = np.ceil(view_mm / pixel_mm / VIEW_SIDE_MULTIPLE) * VIEW_SIDE_MULTIPLE
+    width, height = view_size.astype(int)
+    centre_mm = frame @ ((image_size - 1) / 2)
+    return Window.around(centre_mm, pixel_mm, (width, height), frame)
 
 
 def locate(model: LVModel, stack: Stack, heart: Window) -> np.ndarray:
-    """(slice, contour, y, x): probabilities of lying inside the cavity and inside the outer contour."""
-    return _probabilities(model, stack, np.arange(len(stack.slices)), heart, model.settings.locator.views)
+    """Give the probabilities (slice, contour, y, x) of lying inside the cavity and inside the outer contour."""
+    every_slice = np.arange(len(stack.slices))
+    return _probabilities(model, stack, every_slice, heart, model.settings.locator.views)
 
 
-def coarse_contours(model: LVModel, probabilities: np.ndarray, heart: Window) -> list[CoarseContours]:
-    ventricle = _largest_body(probabilities.max(1) > 0.5)
-    near = cv2.dilate(ventricle.any(0).astype(np.uint8), None)
-    found = []
-    for maps, region in zip(probabilities, ventricle, strict=True):
-        cavity, outer = (
-            heart.to_image(largest_contour(p * cv2.dilate(region.astype(np.uint8), None)))
-            if (p[region] > 0.5).sum() >= SMALLEST_REGION_PIXELS
-            else NO_CONTOUR
-            for p in maps
+def _probabilities(model: LVModel, stack: Stack, indices: np.ndarray, window: Window, views: int) -> np.ndarray:
+    images = np.stack([stack.view(index, window, model.settings.neighbours) for index in indices])
+    batch = as_batch(locator_input(images), device_of(model))
+    logits = predict_maps(model.locator, batch, views).region
+    assert logits is not None
+    # A model that learned no walls has an untrained outer map, so the cavity's stands in for it.
+    outer_map = OUTER_MAP if model.settings.walls else CAVITY_MAP
+    return logits.sigmoid().cpu().numpy()[:, [CAVITY_MAP, outer_map]]
+
+
+def coarse_contours(probabilities: np.ndarray, heart: Window) -> list[CoarseContours]:
+    """Outline the ventricle in each slice of the locator's maps, and ignore whatever is not joined to it."""
+    ventricle = _largest_body(probabilities.max(axis=1) > EVEN_ODDS)
+    footprint = _grown(ventricle.max(axis=0))
+    image_pixels_per_pixel = abs(np.linalg.det(heart.matrix[:, :2]))
+    by_slice = []
+    for (cavity_map, outer_map), region in zip(probabilities, ventricle, strict=True):
+        undecided = np.minimum(cavity_map, 1 - cavity_map)
+        coarse = CoarseContours(
+            cavity=_outline(cavity_map, region, heart),
+            outer=_outline(outer_map, region, heart),
+            doubt=float((undecided * footprint).sum() * image_pixels_per_pixel),
+            presence=_presence(cavity_map * footprint),
         )
-        doubt = (np.minimum(maps[0], 1 - maps[0]) * near).sum() * abs(np.linalg.det(heart.matrix[:, :2]))
-        presence = np.partition(maps[0] * near, -SMALLEST_REGION_PIXELS, axis=None)[-SMALLEST_REGION_PIXELS]
-        found.append(CoarseContours(cavity, outer, float(doubt), float(presence)))
-    return _without_basal_caps(found)
+        by_slice.append(coarse)
+    return _without_basal_caps(by_slice)
 
 
-def _without_basal_caps(found: list[CoarseContours]) -> list[CoarseContours]:
-    """Muscle without a cavity closes the apex. Beside a wide slice it would be a lid on the base, which is open."""
-    areas = np.array([polygon_area(one.cavity) for one in found])
-    inside = np.nonzero(areas)[0]
-    return [
-        one
-        if areas[index] or (len(inside) and areas[inside[abs(inside - index).argmin()]] < 0.6 * areas.max())
-        else replace(one, outer=NO_CONTOUR)
-        for index, one in enumerate(found)
-    ]
+def _grown(mask: np.ndarray) -> np.ndarray:
+    """Add a margin of one pixel."""
+    return cv2.dilate(mask.astype(np.uint8), None)
 
 
-def _largest_body(inside: np.ndarray) -> np.ndarray:
-    """The largest chain of regions, one a slice, in which each overlaps the next."""
-    best: tuple[int, list[tuple[int, int]]] = (0, [])
-    chains: dict[int, tuple[int, list[tuple[int, int]]]] = {}
-    labelled: list[np.ndarray] = []
-    for index, mask in enumerate(inside):
-        count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-        previous, chains = chains, {}
-        for label in range(1, count):
-            touched = np.unique(labelled[-1][labels == label] if labelled else 0)
-            size, members = max((previous[t] for t in touched if t), default=(0, []))
-            chains[label] = (size + int(stats[label, cv2.CC_STAT_AREA]), [*members, (index, label)])
-        best = max([best, *chains.values()])
-        labelled.append(labels)
-    body = np.zeros_like(inside)
-    for index, label in best[1]:
-        body[index] = labelled[index] == label
+def _outline(probability: np.ndarray, region: np.ndarray, heart: Window) -> np.ndarray:
+    if (probability[region] > EVEN_ODDS).sum() < SMALLEST_REGION_PIXELS:
+        return NO_CONTOUR
+    # The margin keeps the values just outside the region, which place the contour between pixels.
+    return heart.to_image(largest_contour(probability * _grown(region)))
+
+
+def _presence(cavity_map: np.ndarray) -> float:
+    """Find the highest probability that enough pixels reach to make a region."""
+    rank = -SMALLEST_REGION_PIXELS
+    return float(np.partition(cavity_map, rank, axis=None)[rank])
+
+
+def nearest_cavity_area(areas: np.ndarray, index: int) -> float:
+    """Give a slice's cavity area or, if it has none, that of the nearest slice that has. There must be one."""
+    cavity_slices = np.flatnonzero(areas)
+    nearest = cavity_slices[abs(cavity_slices - index).argmin()]
+    return areas[nearest]
+
+
+def _without_basal_caps(by_slice: list[CoarseContours]) -> list[CoarseContours]:
+    """Drop muscle without a cavity, unless it closes the apex. Beside a wide slice it would be a lid on the base."""
+    areas = np.array([polygon_area(coarse.cavity) for coarse in by_slice])
+    kept = []
+    for index, coarse in enumerate(by_slice):
+        if areas[index] or _is_beyond_apex(areas, index):
+            kept.append(coarse)
+        else:
+            kept.append(replace(coarse, outer=NO_CONTOUR))
+    return kept
+
+
+def _is_beyond_apex(areas: np.ndarray, index: int) -> bool:
+    if not areas.any():
+        return False
+    return nearest_cavity_area(areas, index) < APICAL_BELOW * areas.max()
+
+
+class _Chain(NamedTuple):
+    """Regions of consecutive slices, of which each overlaps the next. Chains compare by their size."""
+
+    pixels: int
+    regions: tuple[tuple[int, int], ...]  # a slice's index, and the region's label in it
+
+
+_NO_CHAIN = _Chain(pixels=0, regions=())
+
+
+def _largest_body(masks: np.ndarray) -> np.ndarray:
+    """Keep the largest chain of regions, one a slice, in which each overlaps the next."""
+    largest = _NO_CHAIN
+    labels_by_slice = []
+    previous_labels = np.zeros(masks.shape[1:], np.int32)
+    previous_chains: dict[int, _Chain] = {}  # the largest that ends in each region of the slice before
+    for index, mask in enumerate(masks):
+        label_count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+        chains = {}
+        for label in range(1, label_count):  # 0 is the background
+            overlapped = np.unique(previous_labels[labels == label])
+            before = max(previous_chains.get(other, _NO_CHAIN) for other in overlapped)
+            pixels = int(stats[label, cv2.CC_STAT_AREA])
+            chains[label] = _Chain(before.pixels + pixels, (*before.regions, (index, label)))
+            largest = max(largest, chains[label])
+        labels_by_slice.append(labels)
+        previous_labels = labels
+        previous_chains = chains
+
+    body = np.zeros_like(masks)
+    for index, label in largest.regions:
+        body[index] = labels_by_slice[index] == label
     return body

@@ -1,5 +1,8 @@
 """Running an image network for its answer."""
 
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,28 +10,65 @@ from torch import Tensor, nn
 from edgewalk.networks.blocks import device_of, mixed_precision
 from edgewalk.networks.unet import Maps
 
-PIXELS_A_BATCH = 24 * 96 * 96  # keeps activations in the processor's cache, and memory flat
-VIEW_FLIPS: list[tuple[int, ...]] = [(), (2, 3), (2,), (3,)]
+SLICE_BEFORE, OWN_SLICE, SLICE_AFTER = range(3)  # the first channels of a network's input
+CAVITY_MAP, OUTER_MAP = range(2)  # the channels of region maps, edge maps and masks
+
+CPU_BATCH_PIXELS = 24 * 96 * 96  # keeps activations in the processor's cache, and memory flat
+GPU_BATCH_PIXELS = 16 * CPU_BATCH_PIXELS
+
+
+class View(NamedTuple):
+    """A way to show an image that should not change the answer."""
+
+    flipped_axes: tuple[int, ...]  # of (n, c, y, x)
+    swaps_neighbours: bool
+
+
+VIEWS = (
+    View(flipped_axes=(), swaps_neighbours=False),
+    View(flipped_axes=(2, 3), swaps_neighbours=True),
+    View(flipped_axes=(2,), swaps_neighbours=False),
+    View(flipped_axes=(3,), swaps_neighbours=True),
+)
 
 
 def as_batch(images: np.ndarray, device: torch.device) -> Tensor:
-    """(n, y, x, c) as a channels-last tensor."""
+    """Turn images (n, y, x, c) into a channels-last tensor (n, c, y, x)."""
     return torch.from_numpy(images).to(device).permute(0, 3, 1, 2)
 
 
 @torch.no_grad()
 def predict_maps(network: nn.Module, images: Tensor, views: int = 1) -> Maps:
-    """The mean over flipped views; every second view also swaps the neighbouring slices."""
+    """Average the network's maps over the first `views` of `VIEWS`."""
     network.eval()
     device = device_of(network)
-    per_batch = max(1, PIXELS_A_BATCH * (1 if device.type == "cpu" else 16) // images[0, 0].numel())
-    parts = []
-    for batch in images.split(per_batch):
-        answers = []
-        for view, flips in enumerate(VIEW_FLIPS[:views]):
-            shown = batch[:, [2, 1, 0, *range(3, batch.shape[1])]] if view % 2 else batch
-            with mixed_precision(device):
-                maps = network(shown.flip(flips).contiguous(memory_format=torch.channels_last))
-            answers.append([None if m is None else m.float().flip(flips) for m in maps])
-        parts.append([None if same[0] is None else sum(same) / views for same in zip(*answers, strict=True)])
-    return Maps(*(None if same[0] is None else torch.cat(same) for same in zip(*parts, strict=True)))
+    batch_pixels = CPU_BATCH_PIXELS if device.type == "cpu" else GPU_BATCH_PIXELS
+    height, width = images.shape[-2:]
+    batch_size = max(1, batch_pixels // (height * width))
+    by_batch = []
+    for batch in images.split(batch_size):
+        by_view = [_predict_view(network, batch, view, device) for view in VIEWS[:views]]
+        by_batch.append(_combine(by_view, _mean))
+    return _combine(by_batch, torch.cat)
+
+
+def _predict_view(network: nn.Module, images: Tensor, view: View, device: torch.device) -> Maps:
+    """Show the network one view, and flip its maps back."""
+    if view.swaps_neighbours:
+        further_channels = range(SLICE_AFTER + 1, images.shape[1])
+        images = images[:, [SLICE_AFTER, OWN_SLICE, SLICE_BEFORE, *further_channels]]
+    shown = images.flip(view.flipped_axes).contiguous(memory_format=torch.channels_last)
+    with mixed_precision(device):
+        maps = network(shown)
+    flipped_back = [None if logits is None else logits.float().flip(view.flipped_axes) for logits in maps]
+    return Maps(*flipped_back)
+
+
+def _combine(answers: Sequence[Maps], join: Callable[[tuple[Tensor, ...]], Tensor]) -> Maps:
+    """Join the answers' maps kind by kind. A kind that the network does not give stays None."""
+    joined = [None if of_a_kind[0] is None else join(of_a_kind) for of_a_kind in zip(*answers, strict=True)]
+    return Maps(*joined)
+
+
+def _mean(tensors: Sequence[Tensor]) -> Tensor:
+    return cast(Tensor, sum(tensors)) / len(tensors)

@@ -1,6 +1,6 @@
 """An LV model: a locator, a network that reads crops and, for a tracer, its agent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -14,25 +14,23 @@ from edgewalk.models.model import Model
 from edgewalk.networks.blocks import device_of
 from edgewalk.networks.resnets import FirstPNet
 from edgewalk.networks.unet import CompactFirstPNet, Locator, Maps
-from edgewalk.settings.lv import Architecture, LVModelSettings
+from edgewalk.settings.lv import Architecture, LVModelSettings, TracerSettings
 
-PIXELS_A_WALK = 256 * 96 * 96
+# The networks that read crops, one entry each. A network takes crops (n, 4, y, x) and returns `Maps`.
+NETWORKS: dict[Architecture, Callable[[LVModelSettings], nn.Module]] = {
+    "compact": lambda settings: CompactFirstPNet(settings.network.widths),
+    "first_p_net": lambda settings: FirstPNet(settings.network.widths[0]),
+    "unet": lambda settings: SmpSegmenter("unet", settings.network.widths),
+    "unetplusplus": lambda settings: SmpSegmenter("unetplusplus", settings.network.widths),
+    "attention_unet": lambda settings: AttentionUNet(settings.network.widths),
+    "fcn8s": lambda settings: FCN8s(settings.network.widths),
+    "mean_shape": lambda settings: MeanShape(settings.crop.size),
+}
+TRACERS: dict[str, Callable[[TracerSettings], Tracer]] = {"radial": RadialTracer, "grid": GridTracer}
 
-
-def build_network(architecture: Architecture, widths: Sequence[int], size: int) -> nn.Module:
-    match architecture:
-        case "compact":
-            return CompactFirstPNet(widths)
-        case "first_p_net":
-            return FirstPNet(widths[0])
-        case "unet" | "unetplusplus":
-            return SmpSegmenter(architecture, widths)
-        case "attention_unet":
-            return AttentionUNet(widths)
-        case "fcn8s":
-            return FCN8s(widths)
-        case "mean_shape":
-            return MeanShape(size)
+# The crops of a batch are walked together, so a large batch takes little longer than a small one; memory limits it.
+WALK_BATCH_PIXELS = 256 * 96 * 96
+SMALLEST_WALK_BATCH = 64
 
 
 class LVModel(Model[LVModelSettings]):
@@ -41,12 +39,11 @@ class LVModel(Model[LVModelSettings]):
 
     def __init__(self, settings: LVModelSettings) -> None:
         super().__init__(settings)
-        network, agent = settings.network, settings.agent
         self.locator = Locator(settings.locator.widths)
-        self.network = build_network(network.architecture, network.widths, settings.crop.size)
+        self.network = NETWORKS[settings.network.architecture](settings)
         self.tracer: Tracer | None = None
-        if agent:
-            self.tracer = {"radial": RadialTracer, "grid": GridTracer}[agent.walk](agent)
+        if settings.agent:
+            self.tracer = TRACERS[settings.agent.walk](settings.agent)
 
     def maps(self, crops: Tensor) -> Maps:
         return predict_maps(self.network, crops, self.settings.network.views)
@@ -54,18 +51,25 @@ class LVModel(Model[LVModelSettings]):
     def trace(
         self, crops: Sequence[np.ndarray], has_cavity: np.ndarray, walls: bool, agent: bool = True
     ) -> list[Trace]:
-        """Contours of crops, each (y, x, 4). With `agent=False` they come from the network's own maps."""
-        device, size = device_of(self), self.settings.crop.size
+        """Trace crops, each (y, x, 4). With `agent=False` the contours come from the network's own maps."""
+        batch_size = max(SMALLEST_WALK_BATCH, WALK_BATCH_PIXELS // self.settings.crop.size**2)
         traces: list[Trace] = []
-        per_walk = max(64, PIXELS_A_WALK // size**2)
-        for start in range(0, len(crops), per_walk):
-            batch = as_batch(np.stack(crops[start : start + per_walk]), device)
-            if agent and self.tracer:
-                wanted = torch.from_numpy(has_cavity[start : start + per_walk]).to(device)
-                traces += self.tracer.trace(batch, self.maps(batch), wanted, walls)
-            else:
-                traces += trace_without_agent(self.maps(batch), size)
-        for trace, wanted_cavity in zip(traces, has_cavity, strict=True):
-            trace.cavity = trace.cavity if wanted_cavity else NO_CONTOUR
-            trace.outer = trace.outer if walls else NO_CONTOUR
+        for start in range(0, len(crops), batch_size):
+            batch = slice(start, start + batch_size)
+            traces += self._trace_batch(crops[batch], has_cavity[batch], walls, agent)
+        for trace, crop_has_cavity in zip(traces, has_cavity, strict=True):
+            if not crop_has_cavity:
+                trace.cavity = NO_CONTOUR
+            if not walls:
+                trace.outer = NO_CONTOUR
         return traces
+
+    def _trace_batch(
+        self, crops: Sequence[np.ndarray], has_cavity: np.ndarray, walls: bool, agent: bool
+    ) -> list[Trace]:
+        device = device_of(self)
+        batch = as_batch(np.stack(crops), device)
+        maps = self.maps(batch)
+        if agent and self.tracer:
+            return self.tracer.trace(batch, maps, torch.from_numpy(has_cavity).to(device), walls)
+        return trace_without_agent(maps, self.settings.crop.size)

@@ -1,5 +1,6 @@
 """From First-P-Net's maps to contours: by an agent's walk, or straight from the maps."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 
 from edgewalk.imaging.contours import NO_CONTOUR, largest_contour, rescale
 from edgewalk.imaging.mri.stacks import PAPER_CROP_SIZE
+from edgewalk.lv.maps import CAVITY_MAP, OUTER_MAP, OWN_SLICE
 from edgewalk.networks.blocks import resize
 from edgewalk.networks.q_networks import QNetwork, perceptron
 from edgewalk.networks.resnets import next_p_net_body
@@ -20,6 +22,16 @@ from edgewalk.rl.grid_tracing import GridTracing
 from edgewalk.rl.radial_tracing import RADII, RADIUS, RAY, RadialTracing, directions, true_radii, unroll
 from edgewalk.rl.rollout import rollout
 from edgewalk.settings.lv import AGENT_FEATURES, TracerSettings
+
+RIDGE_RAYS = 64  # points of a contour that is read straight from an edge map
+
+# The layers that are unrolled for the radial agent. First-P-Net's features follow them.
+GREY, CAVITY_REGION, OUTER_REGION, CAVITY_EDGE, OUTER_EDGE, FIRST_FEATURE = range(6)
+# One agent walks both contours, so it is shown the maps of its own contour in the same places.
+LAYERS_SEEN = {
+    CAVITY_MAP: (GREY, CAVITY_REGION, OUTER_REGION, CAVITY_EDGE),
+    OUTER_MAP: (GREY, OUTER_REGION, CAVITY_REGION, OUTER_EDGE),
+}
 
 
 @dataclass
@@ -41,90 +53,152 @@ class Examples(NamedTuple):
 
 
 def first_points(edge: Tensor, size: int) -> Tensor:
-    """The highest cell of each edge map (n, y, x), in pixels of a crop of `size`."""
-    cell, side = edge.flatten(1).argmax(1), edge.shape[-1]
-    return (torch.stack([cell % side, cell // side], 1) + 0.5) * (size / side) - 0.5
+    """Find the highest cell of each edge map (n, y, x), as (x, y) in pixels of a crop of `size`."""
+    map_side = edge.shape[-1]
+    highest = edge.flatten(1).argmax(dim=1)
+    column = highest % map_side
+    row = highest // map_side
+    return (torch.stack([column, row], dim=1) + 0.5) * (size / map_side) - 0.5
 
 
 def trace_without_agent(maps: Maps, size: int) -> list[Trace]:
-    """The region map's outline or, where there is only an edge map, its ridge round the crop's centre."""
+    """Outline the region maps or, where there is only an edge map, follow its ridge round the crop's centre."""
     if maps.region is not None:
-        outlines = [[largest_contour(logits, 0) for logits in pair] for pair in maps.region.cpu().numpy()]
-        return [Trace(cavity, outer, closed=len(cavity) > 0) for cavity, outer in outlines]
+        return [_outline_regions(logits) for logits in maps.region.cpu().numpy()]
     assert maps.edge is not None
-    centres = maps.edge.new_full((len(maps.edge), 2), (size - 1) / 2)
-    radii = unroll(resize(maps.edge[:, :1], size), centres, 64)[..., 0].argmax(2) * (size / 2 / RADII)
-    rings = centres[:, None] + radii[..., None] * directions(64, radii.device)
-    return [Trace(ring) for ring in rings.cpu().numpy()]
+    return [Trace(cavity=ridge) for ridge in _ridges(_channel(maps.edge, CAVITY_MAP), size)]
 
 
-class Tracer(nn.Module):
-    """Next-P-Net with the world that it walks in."""
+def _outline_regions(logits: np.ndarray) -> Trace:
+    cavity = largest_contour(logits[CAVITY_MAP], level=0)
+    outer = largest_contour(logits[OUTER_MAP], level=0)
+    return Trace(cavity, outer, closed=len(cavity) > 0)
+
+
+def _ridges(edge: Tensor, size: int) -> np.ndarray:
+    """Find the highest point of each edge map (n, 1, y, x) along rays from the crop's centre."""
+    centres = edge.new_full((len(edge), 2), (size - 1) / 2)
+    along_rays = unroll(resize(edge, size), centres, RIDGE_RAYS).squeeze(-1)
+    pixels_per_sample = size / 2 / RADII
+    radii = along_rays.argmax(dim=2) * pixels_per_sample
+    points = centres[:, None] + radii[..., None] * directions(RIDGE_RAYS, radii.device)
+    return points.cpu().numpy()
+
+
+def _channel(images: Tensor, index: int) -> Tensor:
+    """Take one channel, as (n, 1, y, x)."""
+    return images[:, index : index + 1]
+
+
+class Tracer(nn.Module, ABC):
+    """Next-P-Net with the environment that it walks in."""
 
     network: QNetwork
 
+    @abstractmethod
     def training_environment(self, examples: Iterable[Examples]) -> Environment:
-        raise NotImplementedError
+        """Gather batches of labelled crops into one environment that gives rewards."""
 
+    @abstractmethod
     def trace(self, crops: Tensor, maps: Maps, has_cavity: Tensor, walls: bool) -> list[Trace]:
-        raise NotImplementedError
+        """Walk round the cavity of each crop that has one and, with `walls`, round its outer contour."""
+
+
+class _RadialScenes(NamedTuple):
+    """What the radial agent can see of a batch of crops."""
+
+    centres: Tensor  # (n, 2), from which the rays start
+    layers: Tensor  # (n, ray, radius, layer)
+
+    def seen_for(self, contour: int) -> Tensor:
+        """Pick the layers that the agent is shown while it walks the cavity's or the outer contour."""
+        features = range(FIRST_FEATURE, self.layers.shape[-1])
+        return self.layers[..., [*LAYERS_SEEN[contour], *features]].half()
 
 
 class RadialTracer(Tracer):
+    """The default agent. It walks a lap round the cavity, then one round the wall."""
+
     def __init__(self, settings: TracerSettings) -> None:
         super().__init__()
-        self.rules, self.epsilon, width = settings.radial, settings.test_epsilon, settings.width
-        inputs = radial_tracing.observation_size(4 + AGENT_FEATURES * self.rules.features)
-        self.network = QNetwork(perceptron(inputs, width), width, len(self.rules.moves), settings.dueling)
-
-    def _scenes(self, crops: Tensor, maps: Maps, has_cavity: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Each crop's centre, and what the agent sees along its rays for the cavity and for the outer contour."""
-        assert maps.region is not None and maps.edge is not None and maps.features is not None
-        logits = torch.where(has_cavity[:, None, None], maps.region[:, 0], maps.region[:, 1])
-        # Relative to the peak, so that a faint region still has a centre.
-        weight = (4 * (logits - (logits.amax((1, 2), keepdim=True) - 1).clamp(max=0))).sigmoid()
-        along = torch.arange(crops.shape[-1], device=crops.device)
-        centres = torch.stack([(weight.sum(axis) * along).sum(1) for axis in (1, 2)], 1) / weight.sum((1, 2))[:, None]
-        layers = [crops[:, 1:2], (maps.region / 3).tanh(), maps.edge.sigmoid()]
-        unrolled = unroll(torch.cat(layers + [maps.features / 2] * self.rules.features, 1), centres, self.rules.rays)
-        features = list(range(5, unrolled.shape[-1]))
-        return centres, [unrolled[..., own + features].half() for own in ([0, 1, 2, 3], [0, 2, 1, 4])]
+        self.rules = settings.radial
+        self.epsilon = settings.test_epsilon
+        layer_count = len(LAYERS_SEEN[CAVITY_MAP])
+        if self.rules.features:
+            layer_count += AGENT_FEATURES
+        body = perceptron(radial_tracing.observation_size(layer_count), settings.width)
+        self.network = QNetwork(body, settings.width, len(self.rules.moves), settings.dueling)
 
     def training_environment(self, examples: Iterable[Examples]) -> Environment:
-        parts = []
+        seen, centres, is_outer, truth = [], [], [], []
         for crops, maps, masks in examples:
-            present = masks.amax((2, 3)) > 0.5
-            centres, views = self._scenes(crops, maps, present[:, 0])
-            for contour, view in enumerate(views):
-                keep = present[:, contour].clone()
-                keep[1::2] &= contour == 0  # the cavity matters more, so it gets twice the scenes
-                radii = true_radii(masks[:, contour], centres, self.rules.rays)
-                parts.append((view[keep], centres[keep], torch.full_like(keep, contour)[keep], radii[keep]))
-        unrolled, centres, is_outer, truth = map(torch.cat, zip(*parts, strict=True))
-        return RadialTracing(self.rules, unrolled, centres, is_outer, crops.shape[-1], truth=truth)
+            crop_size = crops.shape[-1]
+            is_labelled = masks.amax(dim=(2, 3)) > 0.5
+            scenes = self._scenes(crops, maps, has_cavity=is_labelled[:, CAVITY_MAP])
+            for contour in (CAVITY_MAP, OUTER_MAP):
+                keep = is_labelled[:, contour].clone()
+                if contour == OUTER_MAP:
+                    keep[1::2] = False  # the cavity matters more, so it gets twice the scenes
+                seen.append(scenes.seen_for(contour)[keep])
+                centres.append(scenes.centres[keep])
+                is_outer.append(torch.full_like(keep, contour == OUTER_MAP)[keep])
+                truth.append(true_radii(masks[:, contour], scenes.centres, self.rules.rays)[keep])
+        return RadialTracing(
+            self.rules, torch.cat(seen), torch.cat(centres), torch.cat(is_outer), crop_size, truth=torch.cat(truth)
+        )
 
     def trace(self, crops: Tensor, maps: Maps, has_cavity: Tensor, walls: bool) -> list[Trace]:
         assert maps.edge is not None
-        size, rays = crops.shape[-1], self.rules.rays
-        centres, views = self._scenes(crops, maps, has_cavity)
-        traces, inner = [Trace() for _ in crops], None
-        for contour in range(1 + walls):
-            world = RadialTracing(
-                self.rules, views[contour], centres, torch.full_like(has_cavity, contour), size, inner
-            )
-            start = world.start(first_points(maps.edge[:, contour], size))
-            states = rollout(self.network, world, start, self.epsilon).states[:, : world.max_steps + 1]
-            lap = states[:, -rays:]
-            inner = centres.new_zeros(len(lap), rays).scatter(1, lap[..., RAY].long(), lap[..., RADIUS])
-            inner *= has_cavity[:, None]
-            for trace, walk, wanted in zip(
-                traces, world.position(states).cpu().numpy(), has_cavity.tolist(), strict=True
-            ):
-                if contour:
-                    trace.outer = walk[-rays:]
-                elif wanted:
-                    trace.cavity, trace.walk = walk[-rays:], walk
+        crop_size = crops.shape[-1]
+        last_lap = slice(-self.rules.rays, None)  # what comes before it is the lead-in
+        scenes = self._scenes(crops, maps, has_cavity)
+
+        cavity_walks, cavity_radii = self._walk(scenes, CAVITY_MAP, maps.edge, crop_size)
+        traces = []
+        for walk, crop_has_cavity in zip(cavity_walks, has_cavity.tolist(), strict=True):
+            traces.append(Trace(cavity=walk[last_lap], walk=walk) if crop_has_cavity else Trace())
+
+        if walls:
+            inner_radii = cavity_radii * has_cavity[:, None]
+            outer_walks, _ = self._walk(scenes, OUTER_MAP, maps.edge, crop_size, inner_radii)
+            for trace, walk in zip(traces, outer_walks, strict=True):
+                trace.outer = walk[last_lap]
         return traces
+
+    def _scenes(self, crops: Tensor, maps: Maps, has_cavity: Tensor) -> _RadialScenes:
+        """Unroll each crop and its maps round the centre of its cavity or, without one, of its muscle."""
+        assert maps.region is not None and maps.edge is not None and maps.features is not None
+        logits = torch.where(has_cavity[:, None, None], maps.region[:, CAVITY_MAP], maps.region[:, OUTER_MAP])
+        centres = _centres_of_mass(logits)
+        # All are scaled to about the range of the grey values. Trained weights depend on these scales.
+        layers = [_channel(crops, OWN_SLICE), (maps.region / 3).tanh(), maps.edge.sigmoid()]
+        if self.rules.features:
+            layers.append(maps.features / 2)
+        return _RadialScenes(centres, unroll(torch.cat(layers, dim=1), centres, self.rules.rays))
+
+    def _walk(
+        self, scenes: _RadialScenes, contour: int, edge: Tensor, crop_size: int, inner_radii: Tensor | None = None
+    ) -> tuple[np.ndarray, Tensor]:
+        """Walk one contour of each scene. Returns all points walked, and the last lap's radius on each ray."""
+        is_outer = scenes.centres.new_full((len(edge),), contour == OUTER_MAP, dtype=torch.bool)
+        env = RadialTracing(self.rules, scenes.seen_for(contour), scenes.centres, is_outer, crop_size, inner_radii)
+        start = env.start(first_points(edge[:, contour], crop_size))
+        states = rollout(self.network, env, start, self.epsilon).states
+        lap = states[:, -self.rules.rays :]
+        radii = lap.new_zeros(len(lap), self.rules.rays).scatter(1, lap[..., RAY].long(), lap[..., RADIUS])
+        return env.position(states).cpu().numpy(), radii
+
+
+def _centres_of_mass(logits: Tensor) -> Tensor:
+    """Find the (x, y) centre of each square region map (n, y, x)."""
+    # Relative to the peak, so that a faint region still has a centre.
+    peak = logits.amax(dim=(1, 2), keepdim=True)
+    level = (peak - 1).clamp(max=0)
+    weight = (4 * (logits - level)).sigmoid()
+    coordinates = torch.arange(logits.shape[-1], device=logits.device)
+    x_moment = (weight.sum(dim=1) * coordinates).sum(dim=1)
+    y_moment = (weight.sum(dim=2) * coordinates).sum(dim=1)
+    return torch.stack([x_moment, y_moment], dim=1) / weight.sum(dim=(1, 2))[:, None]
 
 
 class GridTracer(Tracer):
@@ -132,26 +206,34 @@ class GridTracer(Tracer):
 
     def __init__(self, settings: TracerSettings) -> None:
         super().__init__()
-        self.rules, self.epsilon, width = settings.grid, settings.test_epsilon, settings.width
-        body = next_p_net_body(1 + len(self.rules.layers), width)
-        self.network = QNetwork(body, 8 * width, len(grid_tracing.NEIGHBOURS), settings.dueling)
+        self.rules = settings.grid
+        self.epsilon = settings.test_epsilon
+        layer_count = 1 + len(self.rules.layers)  # grey is always shown
+        body = next_p_net_body(layer_count, settings.width)
+        body_outputs = 8 * settings.width
+        self.network = QNetwork(body, body_outputs, len(grid_tracing.NEIGHBOURS), settings.dueling)
 
     def training_environment(self, examples: Iterable[Examples]) -> Environment:
-        parts = []
+        greys, edges, cavities = [], [], []
         for crops, maps, masks in examples:
             assert maps.edge is not None
-            cavity = resize(masks[:, :1], PAPER_CROP_SIZE)[:, 0] > 0.5
-            keep = cavity.flatten(1).any(1)
-            parts.append((crops[keep, 1:2], maps.edge[keep, :1].sigmoid(), cavity[keep]))
-        return GridTracing(self.rules, *map(torch.cat, zip(*parts, strict=True)))
+            cavity = resize(_channel(masks, CAVITY_MAP), PAPER_CROP_SIZE).squeeze(1) > 0.5
+            has_cavity = cavity.flatten(1).any(dim=1)
+            greys.append(_channel(crops, OWN_SLICE)[has_cavity])
+            edges.append(_channel(maps.edge, CAVITY_MAP)[has_cavity].sigmoid())
+            cavities.append(cavity[has_cavity])
+        return GridTracing(self.rules, torch.cat(greys), torch.cat(edges), torch.cat(cavities))
 
     def trace(self, crops: Tensor, maps: Maps, has_cavity: Tensor, walls: bool) -> list[Trace]:
         assert maps.edge is not None
-        world = GridTracing(self.rules, crops[:, 1:2], maps.edge[:, :1].sigmoid())
-        walks = rollout(self.network, world, world.start(first_points(maps.edge[:, 0], PAPER_CROP_SIZE)), self.epsilon)
-        paths = rescale(world.position(walks.states).cpu().numpy(), crops.shape[-1] / PAPER_CROP_SIZE)
-        ends = zip(paths, walks.lengths.tolist(), walks.terminal.tolist(), has_cavity.tolist(), strict=True)
-        return [
-            Trace(path[: steps + 1], walk=path[: steps + 1], closed=closed) if wanted else Trace()
-            for path, steps, closed, wanted in ends
-        ]
+        env = GridTracing(self.rules, _channel(crops, OWN_SLICE), _channel(maps.edge, CAVITY_MAP).sigmoid())
+        start = env.start(first_points(maps.edge[:, CAVITY_MAP], PAPER_CROP_SIZE))
+        walks = rollout(self.network, env, start, self.epsilon)
+        paths = rescale(env.position(walks.states).cpu().numpy(), crops.shape[-1] / PAPER_CROP_SIZE)
+        steps = walks.lengths.tolist()
+        closed = walks.terminal.tolist()
+        traces = []
+        for index, crop_has_cavity in enumerate(has_cavity.tolist()):
+            walk = paths[index, : steps[index] + 1]
+            traces.append(Trace(cavity=walk, walk=walk, closed=closed[index]) if crop_has_cavity else Trace())
+        return traces

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,50 +13,101 @@ from edgewalk.lv.cine import steady
 from edgewalk.lv.locating import CoarseContours, coarse_contours, find_heart, locate
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.tracers import Trace
+from edgewalk.settings.lv import LVModelSettings
 
 
 @dataclass
 class TracedSlice:
-    """In the image's own pixels."""
+    """The locator's contours and the final ones, in the image's own pixels."""
 
-    sighting: CoarseContours
+    coarse: CoarseContours
     trace: Trace = field(default_factory=Trace)
 
 
-def upright(stack: Stack) -> tuple[np.ndarray, int]:
-    """A frame and slice order fixed by the image's content, so that flipped or transposed copies look the same."""
-    profiles = [stack.slices.sum(axes, dtype=float) for axes in ((0, 1), (0, 2), (1, 2))]
-    x, y, z = (profile @ np.linspace(-1, 1, len(profile)) for profile in profiles)
-    turn = np.diag(np.copysign(1.0, [x, y]))[:: 1 if abs(x) >= abs(y) else -1]
-    return turn @ stack.frame, 1 if z >= 0 else -1
+class Orientation(NamedTuple):
+    frame: np.ndarray  # 2x2, from the image's pixels to mm along the upright axes
+    slice_step: int  # -1 reverses the slices
+
+
+class _Crop(NamedTuple):
+    """The model's input for one slice, and the way back to that slice."""
+
+    pixels: np.ndarray
+    window: Window
+    source: TracedSlice
 
 
 def trace_phases(model: LVModel, stacks: Sequence[Stack], agent: bool = True) -> list[list[TracedSlice]]:
-    """By phase and slice. One stack is a cine of one phase."""
-    frame, order = upright(stacks[0])
-    stacks = [replace(stack, slices=stack.slices[::order]) for stack in stacks]
+    """Locate and trace the ventricle, by phase and slice. One stack is a cine of one phase."""
+    frame, slice_step = upright(stacks[0])
+    stacks = [replace(stack, slices=stack.slices[::slice_step]) for stack in stacks]
     heart = find_heart(model, stacks[0], frame)
-    found = steady([coarse_contours(model, locate(model, stack, heart), heart) for stack in stacks])
-    traced = [[TracedSlice(sighting) for sighting in phase] for phase in found]
-    size, located, walls = model.settings.crop.size, model.settings.crop.located, model.settings.walls
-    crops, targets = [], []
-    for stack, phase in zip(stacks, traced, strict=True):
-        for index, one in enumerate(phase):
-            cavity, outer = one.sighting.cavity @ frame.T, one.sighting.outer @ frame.T if walls else NO_CONTOUR
-            if len(cavity) or (located and len(outer)):
-                centre, side = located_box(cavity, outer) if located else paper_box(cavity)
-                window = Window.around(centre, side / size, (size, size), frame)
-                crops.append(crop_input(stack.view(index, window, model.settings.neighbours), not located))
-                targets.append((one, window))
-    has_cavity = np.array([len(one.sighting.cavity) > 0 for one, _ in targets])
-    for (one, window), trace in zip(targets, model.trace(crops, has_cavity, walls, agent), strict=True):
-        cavity, outer, walk = map(window.to_image, (trace.cavity, trace.outer, trace.walk))
-        one.trace = Trace(cavity, outer, walk, trace.closed)
-    return [phase[::order] for phase in traced]
+    coarse_by_phase = steady([coarse_contours(locate(model, stack, heart), heart) for stack in stacks])
+    phases = [[TracedSlice(coarse) for coarse in phase] for phase in coarse_by_phase]
+
+    crops = []
+    for stack, phase in zip(stacks, phases, strict=True):
+        crops += _cut_crops(stack, phase, frame, model.settings)
+    has_cavity = np.array([len(crop.source.coarse.cavity) > 0 for crop in crops])
+    traces = model.trace([crop.pixels for crop in crops], has_cavity, model.settings.walls, agent)
+    for crop, trace in zip(crops, traces, strict=True):
+        crop.source.trace = _in_image_pixels(trace, crop.window)
+    return [phase[::slice_step] for phase in phases]
+
+
+def upright(stack: Stack) -> Orientation:
+    """Choose an orientation from the image's content, so that flipped or transposed copies look the same."""
+    x_lean = _lean(stack.slices.sum(axis=(0, 1), dtype=float))
+    y_lean = _lean(stack.slices.sum(axis=(0, 2), dtype=float))
+    slice_lean = _lean(stack.slices.sum(axis=(1, 2), dtype=float))
+    # Each axis is made to point to its brighter end, and the one that leans more comes first.
+    turn = np.diag(np.copysign(1.0, [x_lean, y_lean]))
+    if abs(x_lean) < abs(y_lean):
+        turn = np.flipud(turn)
+    return Orientation(frame=turn @ stack.frame, slice_step=1 if slice_lean >= 0 else -1)
+
+
+def _lean(profile: np.ndarray) -> float:
+    """Measure how much brighter a profile is towards its end than towards its start."""
+    return profile @ np.linspace(-1, 1, len(profile))
+
+
+def _cut_crops(stack: Stack, phase: Sequence[TracedSlice], frame: np.ndarray, settings: LVModelSettings) -> list[_Crop]:
+    crops = []
+    for index, traced in enumerate(phase):
+        window = _crop_window(traced.coarse, frame, settings)
+        if window is not None:
+            view = stack.view(index, window, settings.neighbours)
+            # A model that learned only the paper's exact crops is told that this is one.
+            crops.append(_Crop(crop_input(view, true_box=not settings.crop.located), window, traced))
+    return crops
+
+
+def _crop_window(coarse: CoarseContours, frame: np.ndarray, settings: LVModelSettings) -> Window | None:
+    """Place a crop round the coarse contours. Returns None where they hold nothing that this model can trace."""
+    cavity_mm = coarse.cavity @ frame.T
+    outer_mm = coarse.outer @ frame.T if settings.walls else NO_CONTOUR
+    if settings.crop.located and (len(cavity_mm) or len(outer_mm)):
+        centre_mm, side_mm = located_box(cavity_mm, outer_mm)
+    elif len(cavity_mm):
+        centre_mm, side_mm = paper_box(cavity_mm)
+    else:
+        return None
+    size = settings.crop.size
+    return Window.around(centre_mm, side_mm / size, (size, size), frame)
+
+
+def _in_image_pixels(trace: Trace, window: Window) -> Trace:
+    return Trace(
+        cavity=window.to_image(trace.cavity),
+        outer=window.to_image(trace.outer),
+        walk=window.to_image(trace.walk),
+        closed=trace.closed,
+    )
 
 
 def mask_of(traces: Sequence[Trace], shape: tuple[int, ...]) -> np.ndarray:
-    """(slice, y, x) labels."""
+    """Fill each slice's contours, into labels (slice, y, x)."""
     mask = np.zeros((len(traces), *shape), np.uint8)
     for labels, trace in zip(mask, traces, strict=True):
         labels[rasterise(trace.outer, shape)] = MYOCARDIUM
