@@ -7,6 +7,7 @@ import pandas as pd
 
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.samples import paper_window, slices_with_cavity
+from edgewalk.evaluation.registry import CROP_SCORES
 from edgewalk.imaging.contours import evenly_spaced, largest_contour, rescale
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, PAPER_CROP_SIZE, crop_input
 from edgewalk.lightning_modules.metrics import CONTOUR_SCORES, ContourScores, dice, hausdorff
@@ -14,89 +15,148 @@ from edgewalk.lv.model import LVModel
 from edgewalk.lv.tracers import Trace
 from edgewalk.lv.tracing import mask_of, trace_phases
 
-GOOD_CONTOUR_MM = 5.0
+GOOD_CONTOUR_MM = 5.0  # the APD that separates "good" contours from failures; a judgement
+TRUE_CONTOUR_POINTS = 256
+MEAN_SHAPE_SLICES = 400  # at most; they bound the time that the mean takes
+MM3_PER_ML = 1000
+EXAM_COLUMNS = ["patient", "phase", "dice", "myocardium_dice", "hausdorff_mm", "volume_ml", "true_volume_ml"]
 
 
 def true_cavity(exam: Exam, index: int) -> np.ndarray:
-    """A slice's label in the paper's crop, resized bilinearly like the image."""
-    return paper_window(exam, index, PAPER_CROP_SIZE).cut((exam.labels[index] == CAVITY).astype(np.float32))
+    """Cut the paper's crop from a slice's label. It is resized bilinearly like the image, so its edge is soft."""
+    cavity = (exam.labels[index] == CAVITY).astype(np.float32)
+    return paper_window(exam, index, PAPER_CROP_SIZE).cut(cavity)
 
 
 class PaperCrops:
-    """The paper's protocol: every slice with a cavity, cropped by its label."""
+    """The paper's protocol: every slice with a cavity, cropped by its label. `most` keeps an even spread of them."""
 
     def __init__(self, exams: Sequence[Exam], model: LVModel, most: int | None = None) -> None:
-        self.model, self.size = model, model.settings.crop.size
+        self.model = model
+        self.size = model.settings.crop.size
         self.slices = slices_with_cavity(exams)
         if most and len(self.slices) > most:
-            self.slices = [self.slices[i] for i in np.linspace(0, len(self.slices) - 1, most).astype(int)]
-        views = (e.stack.view(i, paper_window(e, i, self.size), model.settings.neighbours) for e, i in self.slices)
-        self.crops = [crop_input(view, true_box=True) for view in views]
-        self.masks, self.contours = [], []
+            kept = np.linspace(0, len(self.slices) - 1, most).astype(int)
+            self.slices = [self.slices[position] for position in kept]
+
+        self.crops: list[np.ndarray] = []  # at the model's own size
+        self.masks: list[np.ndarray] = []  # the labels and their contours are at the paper's size
+        self.contours: list[np.ndarray] = []
         for exam, index in self.slices:
-            soft = true_cavity(exam, index)
-            self.masks.append(soft >= 0.5)
-            self.contours.append(evenly_spaced(largest_contour(soft, 0.499), 256))
+            view = exam.stack.view(index, paper_window(exam, index, self.size), model.settings.neighbours)
+            self.crops.append(crop_input(view, true_box=True))
+            soft_label = true_cavity(exam, index)
+            self.masks.append(soft_label >= 0.5)
+            # Just under the mask's level, so that the contour also encloses pixels of exactly a half.
+            contour = largest_contour(soft_label, level=0.499)
+            self.contours.append(evenly_spaced(contour, TRUE_CONTOUR_POINTS))
 
     def trace(self, agent: bool = True) -> list[Trace]:
-        """In pixels of the 368 crop."""
-        traces = self.model.trace(self.crops, np.ones(len(self.crops), bool), walls=False, agent=agent)
+        """Trace each cavity, in pixels of the paper's crop."""
+        has_cavity = np.ones(len(self.crops), bool)
+        traces = self.model.trace(self.crops, has_cavity, walls=False, agent=agent)
         zoom = PAPER_CROP_SIZE / self.size
-        return [Trace(rescale(t.cavity, zoom), walk=rescale(t.walk, zoom), closed=t.closed) for t in traces]
+        return [
+            Trace(cavity=rescale(trace.cavity, zoom), walk=rescale(trace.walk, zoom), closed=trace.closed)
+            for trace in traces
+        ]
 
     def score(self, traces: Sequence[Trace]) -> pd.DataFrame:
+        """Score one trace for each slice, into a table with a row a slice."""
         metric = ContourScores()
+        rows = []
         for (exam, index), trace, mask, contour in zip(self.slices, traces, self.masks, self.contours, strict=True):
-            step = paper_window(exam, index, PAPER_CROP_SIZE).matrix[0, 0]
-            metric.update(trace.cavity, mask, contour, step * exam.stack.spacing[0] if exam.stack.spacing else np.nan)
-        table = pd.DataFrame([(e.pseudonym, e.phase, i) for e, i in self.slices], columns=["patient", "phase", "slice"])
-        table = table.assign(**metric.by_slice(), closed=[float(trace.closed) for trace in traces])
-        return table.assign(good_contours=(table.apd_mm < GOOD_CONTOUR_MM).where(table.apd_mm.notna()).astype(float))
+            metric.update(trace.cavity, mask, contour, _mm_per_crop_pixel(exam, index))
+            rows.append({"patient": exam.pseudonym, "phase": exam.phase, "slice": index})
+        table = pd.DataFrame(rows)
+        for name, values in zip(CONTOUR_SCORES, metric.compute().numpy().T, strict=True):
+            table[name] = values
+        table["closed"] = [float(trace.closed) for trace in traces]
+        is_good = (table.apd_mm < GOOD_CONTOUR_MM).astype(float)
+        table["good_contours"] = is_good.where(table.apd_mm.notna())  # without a spacing, neither good nor bad
+        return table
+
+
+def _mm_per_crop_pixel(exam: Exam, index: int) -> float:
+    """Give the size of a pixel of the paper's crop, or NaN for an exam without a spacing."""
+    if not exam.stack.spacing:
+        return np.nan
+    x_mm, _ = exam.stack.spacing
+    image_pixels_along_x = paper_window(exam, index, PAPER_CROP_SIZE).matrix[0, 0]
+    return image_pixels_along_x * x_mm
 
 
 def mean_shape(exams: Sequence[Exam]) -> Trace:
-    """The outline of the mean training label in the paper's crop: what the crop alone gives away."""
+    """Outline the mean training label in the paper's crop, which shows what the crop alone gives away."""
     slices = slices_with_cavity(exams)
-    slices = slices[:: 1 + len(slices) // 400]
-    return Trace(largest_contour(np.divide(sum(true_cavity(*one) for one in slices), len(slices))))
+    stride = 1 + len(slices) // MEAN_SHAPE_SLICES
+    sampled = slices[::stride]
+    total = sum(true_cavity(exam, index) for exam, index in sampled)
+    return Trace(cavity=largest_contour(np.divide(total, len(sampled))))
 
 
 def crop_summary(table: pd.DataFrame) -> dict[str, float]:
-    return table[[*CONTOUR_SCORES, "closed", "good_contours"]].mean().dropna().to_dict()
+    """Average the table of `PaperCrops.score` over slices. A score that no slice has is left out."""
+    keys = [score.key for score in CROP_SCORES]
+    return table[keys].mean().dropna().to_dict()
 
 
 def score_whole_images(model: LVModel, exams: Sequence[Exam], agent: bool = True) -> pd.DataFrame:
-    """A row an exam. Labels are read only after the model has answered."""
+    """Segment and score each exam, into a table with a row an exam. The model sees no label."""
     rows = []
     for exam in exams:
-        mask = mask_of([one.trace for one in trace_phases(model, [exam.stack], agent)[0]], exam.labels.shape[1:])
-        predicted, true = mask == CAVITY, exam.labels == CAVITY
-        row = {"patient": exam.pseudonym, "phase": exam.phase, "dice": dice(predicted, true)}
-        if exam.has_walls and model.settings.walls:
-            row["myocardium_dice"] = dice(mask == MYOCARDIUM, exam.labels == MYOCARDIUM)
-        if exam.stack.spacing and exam.slice_spacing:
-            spacing = (exam.slice_spacing, *exam.stack.spacing[::-1])
-            row["hausdorff_mm"] = hausdorff(predicted, true, spacing)
-            row["volume_ml"], row["true_volume_ml"] = (m.sum() * np.prod(spacing) / 1000 for m in (predicted, true))
-        rows.append(row)
-    return pd.DataFrame(rows).reindex(
-        columns=["patient", "phase", "dice", "myocardium_dice", "hausdorff_mm", "volume_ml", "true_volume_ml"]
-    )
+        (phase,) = trace_phases(model, [exam.stack], agent)
+        mask = mask_of([traced.trace for traced in phase], exam.labels.shape[1:])
+        rows.append(_score_mask(mask, exam, model.settings.walls))
+    return pd.DataFrame(rows).reindex(columns=EXAM_COLUMNS)
+
+
+def _score_mask(mask: np.ndarray, exam: Exam, walls: bool) -> dict[str, object]:
+    """Give those of `EXAM_COLUMNS` that the exam's labels and spacing allow."""
+    predicted = mask == CAVITY
+    true = exam.labels == CAVITY
+    row = {"patient": exam.pseudonym, "phase": exam.phase, "dice": dice(predicted, true)}
+    if exam.has_walls and walls:
+        row["myocardium_dice"] = dice(mask == MYOCARDIUM, exam.labels == MYOCARDIUM)
+    if exam.stack.spacing and exam.slice_spacing:
+        x_mm, y_mm = exam.stack.spacing
+        voxel_mm = (exam.slice_spacing, y_mm, x_mm)
+        row["hausdorff_mm"] = hausdorff(predicted, true, voxel_mm)
+        row["volume_ml"] = _volume_ml(predicted, voxel_mm)
+        row["true_volume_ml"] = _volume_ml(true, voxel_mm)
+    return row
+
+
+def _volume_ml(mask: np.ndarray, voxel_mm: tuple[float, float, float]) -> float:
+    return mask.sum() * np.prod(voxel_mm) / MM3_PER_ML
 
 
 def ejection_fractions(table: pd.DataFrame) -> pd.DataFrame:
-    """By patient: `ef`, `true_ef` and `ef_error`. Finding no ventricle counts as an EF of 0."""
-    ed, es = (
-        table[table.phase == phase].groupby("patient")[["volume_ml", "true_volume_ml"]].mean() for phase in ("ed", "es")
-    )
-    both = (100 * (1 - es / ed)).dropna(subset="true_volume_ml").set_axis(["ef", "true_ef"], axis=1)
-    both["ef"] = both.ef.replace(-np.inf, np.nan).fillna(0)
-    return both.assign(ef_error=(both.ef - both.true_ef).abs())
+    """Work out `ef`, `true_ef` and `ef_error` in percent, for each patient with volumes at both phases.
+
+    Finding no ventricle at end-diastole counts as an EF of 0.
+    """
+    ed = _volumes_by_patient(table, "ed")
+    es = _volumes_by_patient(table, "es")
+    ef = 100 * (1 - es.volume_ml / ed.volume_ml)
+    ef = ef.where(np.isfinite(ef), 0)
+    true_ef = 100 * (1 - es.true_volume_ml / ed.true_volume_ml)
+    by_patient = pd.DataFrame({"ef": ef, "true_ef": true_ef, "ef_error": (ef - true_ef).abs()})
+    return by_patient.dropna(subset="true_ef")
+
+
+def _volumes_by_patient(table: pd.DataFrame, phase: str) -> pd.DataFrame:
+    return table[table.phase == phase].groupby("patient")[["volume_ml", "true_volume_ml"]].mean()
 
 
 def whole_image_summary(table: pd.DataFrame) -> dict[str, float]:
+    """Average the table of `score_whole_images` over exams, and the EF error over patients.
+
+    A score that no exam has is left out.
+    """
     scores = table[["dice", "myocardium_dice", "hausdorff_mm"]].mean().to_dict()
-    scores |= {f"dice_{phase}": table.dice[table.phase == phase].mean() for phase in ("ed", "es")}
+    scores["dice_ed"] = table.dice[table.phase == "ed"].mean()
+    scores["dice_es"] = table.dice[table.phase == "es"].mean()
     scores["volume_error_ml"] = (table.volume_ml - table.true_volume_ml).abs().mean()
     scores["ef_error"] = ejection_fractions(table).ef_error.mean()
-    return {name: float(value) for name, value in scores.items() if np.isfinite(value)}
+    return {key: float(value) for key, value in scores.items() if np.isfinite(value)}
