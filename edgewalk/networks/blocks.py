@@ -1,5 +1,6 @@
 """Layers and settings that every network shares."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import torch
@@ -9,12 +10,23 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 
 class ConvBlock(nn.Sequential):
+    """Convolution, batch norm and ReLU."""
+
     def __init__(self, inputs: int, outputs: int, stride: int = 1, kernel: int = 3, groups: int = 1) -> None:
         super().__init__(
-            nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False),
+            nn.Conv2d(inputs, outputs, kernel, stride=stride, padding=kernel // 2, groups=groups, bias=False),
             nn.BatchNorm2d(outputs),
             nn.ReLU(inplace=True),
         )
+
+
+def stage_outputs(stages: Iterable[nn.Module], features: Tensor) -> list[Tensor]:
+    """Run stages one after another, and keep the output of each."""
+    outputs = []
+    for stage in stages:
+        features = stage(features)
+        outputs.append(features)
+    return outputs
 
 
 def resize(maps: Tensor, size: int | tuple[int, ...]) -> Tensor:
@@ -24,13 +36,17 @@ def resize(maps: Tensor, size: int | tuple[int, ...]) -> Tensor:
 def fold_batch_norms(network: nn.Module) -> None:
     """Make a trained network faster. It can no longer be trained or saved."""
     for block in network.eval().modules():
-        if isinstance(block, ConvBlock) and isinstance(block[0], nn.Conv2d) and isinstance(block[1], nn.BatchNorm2d):
-            block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()
+        if not isinstance(block, ConvBlock):
+            continue
+        convolution, norm, _ = block
+        if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):  # not folded already
+            block[0] = fuse_conv_bn_eval(convolution, norm)
+            block[1] = nn.Identity()
 
 
 @cache
 def gains_from_bf16(device_type: str) -> bool:
-    """Emulated bfloat16 is slower than float32, so it is used only where the hardware has it."""
+    """Tell whether the hardware has bfloat16. Emulated, it is slower than float32."""
     if device_type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device_type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)

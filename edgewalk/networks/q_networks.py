@@ -4,6 +4,8 @@ from torch import Tensor, nn
 
 
 class QNetwork(nn.Module):
+    """A body and a linear head. A dueling head adds the state's value to each action's advantage over the mean."""
+
     def __init__(self, body: nn.Module, features: int, actions: int, dueling: bool) -> None:
         super().__init__()
         self.body = body
@@ -15,18 +17,28 @@ class QNetwork(nn.Module):
         advantage = self.advantage(features).float()
         if self.value is None:
             return advantage
-        return self.value(features).float() + advantage - advantage.mean(1, keepdim=True)
+        value = self.value(features).float()
+        return value + advantage - advantage.mean(dim=1, keepdim=True)
 
 
 def perceptron(inputs: int, width: int) -> nn.Module:
+    """Build a body of two dense layers, which gives `width` features."""
     return nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
 
 
 def patch_encoder(channels: int, patch: int, width: int) -> nn.Module:
-    """Convolution, pooling and a dense layer; gives `8 * width` features."""
+    """Build a body of convolution, pooling and a dense layer, which gives `8 * width` features."""
+    pooled_side = patch // 8  # halved three times
     return nn.Sequential(
-        *(nn.Conv2d(channels, width, 4, 2, 1), nn.ReLU()),
-        *(nn.Conv2d(width, 2 * width, 3, 1, 1), nn.MaxPool2d(2), nn.ReLU()),
-        *(nn.Conv2d(2 * width, 2 * width, 3, 1, 1), nn.MaxPool2d(2), nn.ReLU()),
-        *(nn.Flatten(), nn.Linear(2 * width * (patch // 8) ** 2, 8 * width), nn.ReLU()),
+        nn.Conv2d(channels, width, kernel_size=4, stride=2, padding=1),
+        nn.ReLU(),
+        nn.Conv2d(width, 2 * width, kernel_size=3, padding=1),
+        nn.MaxPool2d(2),
+        nn.ReLU(),
+        nn.Conv2d(2 * width, 2 * width, kernel_size=3, padding=1),
+        nn.MaxPool2d(2),
+        nn.ReLU(),
+        nn.Flatten(),
+        nn.Linear(2 * width * pooled_side**2, 8 * width),
+        nn.ReLU(),
     )

@@ -8,8 +8,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from edgewalk.networks.blocks import ConvBlock
+from edgewalk.networks.blocks import ConvBlock, stage_outputs
 from edgewalk.settings.lv import AGENT_FEATURES
+
+SLICE_PLANES = 3  # a slice between its two neighbours
+CROP_KIND_PLANE = SLICE_PLANES  # follows them in a crop, and says whether it was cut with the label
+CROP_PLANES = SLICE_PLANES + 1
+CONTOURS = 2  # the cavity's, then the outer one
+LOCATOR_PRIOR_LOGIT = -3.0  # most of a slice is not heart, so the locator starts at about 5%; a judgement
 
 
 class Maps(NamedTuple):
@@ -25,20 +31,24 @@ class UNet(nn.Module):
 
     def __init__(self, inputs: int, widths: Sequence[int], stride: int = 1) -> None:
         super().__init__()
-        self.stem = nn.Sequential(ConvBlock(inputs, widths[0], stride, 2 * stride + 1), ConvBlock(widths[0], widths[0]))
-        self.down = nn.ModuleList(nn.Sequential(ConvBlock(a, b, 2), ConvBlock(b, b)) for a, b in pairwise(widths))
-        self.narrow = nn.ModuleList(ConvBlock(b, a) for a, b in pairwise(widths))
+        self.stem = nn.Sequential(
+            ConvBlock(inputs, widths[0], stride=stride, kernel=2 * stride + 1),
+            ConvBlock(widths[0], widths[0]),
+        )
+        self.down = nn.ModuleList(
+            nn.Sequential(ConvBlock(fine, coarse, stride=2), ConvBlock(coarse, coarse))
+            for fine, coarse in pairwise(widths)
+        )
+        self.narrow = nn.ModuleList(ConvBlock(coarse, fine) for fine, coarse in pairwise(widths))
         self.merge = nn.ModuleList(ConvBlock(width, width) for width in widths[:-1])
 
     def forward(self, images: Tensor) -> Tensor:
-        skips = [self.stem(images)]
-        for down in self.down:
-            skips.append(down(skips[-1]))
-        maps = skips.pop()
+        *skips, features = stage_outputs([self.stem, *self.down], images)
         for level in reversed(range(len(skips))):
-            coarse = F.interpolate(self.narrow[level](maps), skips[level].shape[-2:])
-            maps = self.merge[level](coarse + skips[level])
-        return maps
+            skip = skips[level]
+            upsampled = F.interpolate(self.narrow[level](features), skip.shape[-2:])
+            features = self.merge[level](upsampled + skip)
+        return features
 
 
 class Locator(nn.Module):
@@ -46,9 +56,9 @@ class Locator(nn.Module):
 
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
-        self.body = UNet(3, widths)
-        self.head = nn.Conv2d(widths[0], 2, 1)
-        nn.init.constant_(self.head.bias, -3.0)  # type: ignore[arg-type]
+        self.body = UNet(SLICE_PLANES, widths)
+        self.head = nn.Conv2d(widths[0], CONTOURS, kernel_size=1)
+        nn.init.constant_(self.head.bias, LOCATOR_PRIOR_LOGIT)  # type: ignore[arg-type]
 
     def forward(self, images: Tensor) -> Maps:
         return Maps(region=self.head(self.body(images)))
@@ -59,10 +69,10 @@ class CompactFirstPNet(nn.Module):
 
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
-        self.body = UNet(4, widths)
-        self.head = nn.Conv2d(widths[0], 4, 1)
+        self.body = UNet(CROP_PLANES, widths)
+        self.head = nn.Conv2d(widths[0], 2 * CONTOURS, kernel_size=1)
 
     def forward(self, crops: Tensor) -> Maps:
         features = self.body(crops)
-        region, edge = torch.chunk(self.head(features), 2, 1)
+        region, edge = torch.chunk(self.head(features), 2, dim=1)
         return Maps(region, edge, features[:, :AGENT_FEATURES])
