@@ -6,23 +6,26 @@ import io
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
+from torch import nn
 from torch.nn import functional as F
 
-from benchmarks.timing import command_cost, seconds_of, table
+from benchmarks.timing import Cost, command_cost, seconds_of, table
 from edgewalk.cscr.model import CscrModel
 from edgewalk.datamodules.simulation.cardiac_phantom import phantom_stack
 from edgewalk.datamodules.simulation.files import write_nifti
 from edgewalk.lightning_modules.dqn import DQNModule
 from edgewalk.lv.tracers import Examples, GridTracer, RadialTracer
 from edgewalk.networks.blocks import mixed_precision
-from edgewalk.networks.unet import Maps
+from edgewalk.networks.unet import CONTOURS, Maps
+from edgewalk.rl.environment import Environment
 from edgewalk.rl.key_points import WINDOW, KeyPointSearch
 from edgewalk.rl.q_learning import td_loss
 from edgewalk.settings.composition import compose
-from edgewalk.settings.lv import AGENT_FEATURES
+from edgewalk.settings.cscr import CscrSettings
+from edgewalk.settings.lv import AGENT_FEATURES, LVSettings
 from edgewalk.tracking import store
 from edgewalk.training.lv import LVTask
 from edgewalk.training.procedure import train
@@ -35,128 +38,187 @@ SPRINT = [
     "lv.agent.steps=3000",
     "lv.agent.scenes=768",
 ]
+CALLS_A_TIMING = 50
+SLOW_CALLS_A_TIMING = 3  # an update of the paper's Next-P-Net takes about half a second on a CPU
+
+
+class Loop(NamedTuple):
+    """The two halves of an agent's training step, without Lightning round them."""
+
+    module: DQNModule  # its `advance` steps the environments
+    update: Callable[[], None]
+
+
+class TimedRun(NamedTuple):
+    id: str
+    cost: Cost
+    metrics: dict[str, float]
+
+    @property
+    def f_measures(self) -> str:
+        return f"{self.metrics['val/f_measure']:.4f} / {self.metrics['test/f_measure']:.4f}"
 
 
 def trained(*overrides: str) -> str:
+    """Train without printing. Returns the run's id."""
     with contextlib.redirect_stdout(io.StringIO()):
         return train(compose(overrides))
 
 
-def _loop(task: str, preset: str, device: torch.device, *overrides: str) -> tuple[DQNModule, Callable[[], None]]:
-    """An agent at its full size on made-up scenes, and one update of it."""
+def agents_table(device: torch.device) -> str:
+    rows = _loop_rows("lv", "Tracer", device) + _loop_rows("cscr", "Key-point agent", device)
+    heading = [f"Loop on {device.type}", "Environment steps a second", "Updates a second", "Times the paper's loop"]
+    return table(heading, rows) + "\n" + _update_table(device)
+
+
+def _loop_rows(task: str, agent_name: str, device: torch.device) -> list[list[Any]]:
+    """Time a task's loops, and compare each with the first."""
+    update_each_step = f"{task}.agent.update_every=1"
+    loops = [
+        ("the paper's loop as written", "paper", [f"{task}.agent.environments=1", update_each_step]),
+        ("default", "default", []),
+        ("the paper's, 64 environments", "paper", [f"{task}.agent.environments=64", update_each_step]),
+    ]
+    rows = []
+    step_rates = []
+    for label, preset, overrides in loops:
+        module, update = _loop(task, preset, device, *overrides)
+        is_slow = task == "lv" and preset == "paper" and device.type == "cpu"
+        calls = SLOW_CALLS_A_TIMING if is_slow else CALLS_A_TIMING
+        seconds = _seconds_a_call(module.advance, calls, device) + _seconds_a_call(update, calls, device)
+        step_rate = module.settings.environments / seconds
+        step_rates.append(step_rate)
+        rows.append([f"{agent_name}, {label}", step_rate, 1 / seconds, step_rate / step_rates[0]])
+    return rows
+
+
+def _update_table(device: torch.device) -> str:
+    module, update = _loop("lv", "paper", device, "lv.agent.environments=256")
+    module.advance()  # gives replay something to sample
+    own_seconds = _seconds_a_call(update, SLOW_CALLS_A_TIMING, device)
+    plain_seconds = _seconds_a_call(_stored_patch_update(module, device), SLOW_CALLS_A_TIMING, device)
+    return table(
+        ["One batch-256 update of the paper's Next-P-Net", "ms", "Times edgewalk's"],
+        [
+            ["edgewalk", 1000 * own_seconds, 1.0],
+            ["float32 with a replay of stored patches", 1000 * plain_seconds, plain_seconds / own_seconds],
+        ],
+    )
+
+
+def _loop(task: str, preset: str, device: torch.device, *overrides: str) -> Loop:
+    """Set an agent up at its full size, on made-up scenes."""
     run = compose([f"task={task}", f"preset={preset}", "budget=full", f"{task}.agent.steps=1000", *overrides])
     settings = run.lv.agent if task == "lv" else run.cscr.agent
-    world: Any
-    network: Any
-    if task == "lv":
-        size, tracer = run.lv.crop.size, (GridTracer if preset == "paper" else RadialTracer)(run.lv.agent)
-        across = torch.linspace(-2, 2, size, device=device)
-        region = (20 * (1 - torch.hypot(across, across[:, None]))).expand(64, 2, -1, -1)
-        maps = Maps(region, -region.abs(), torch.rand(64, AGENT_FEATURES, size, size, device=device))
-        network, world = tracer.network, tracer.training_environment([Examples(region.tanh(), maps, region.sigmoid())])
-    else:
-        model, windows = (
-            CscrModel(run.cscr.for_model()),
-            torch.randint(255, (1000, WINDOW, WINDOW), dtype=torch.uint8, device=device),
-        )
-        network = next(iter(model.agents.values()))
-        world = KeyPointSearch(model.rules, windows, torch.full((1000, 2), WINDOW / 2, device=device))
-    module = DQNModule(network.to(device, memory_format=torch.channels_last), world, settings, 0, lambda _: {}).eval()
+    network, env = _tracer(run.lv, device) if task == "lv" else _key_point_agent(run.cscr, device)
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    module = DQNModule(network, env, settings, seed=0, validate=lambda _: {}).eval()
     optimiser = torch.optim.AdamW(network.parameters(), fused=True)
 
     def update() -> None:
         with mixed_precision(device) if settings.mixed_precision else contextlib.nullcontext():
             batch = module.replay.sample(settings.batch_size, module.generator)
-            loss, _ = td_loss(network, module.target, world, batch, settings.discount, True)
+            loss, _ = td_loss(network, module.target, env, batch, settings.discount, double=True)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
 
-    return module, update
+    return Loop(module, update)
 
 
-def _each(work: Callable[[], object], count: int, device: torch.device) -> float:
-    def several() -> None:
-        for _ in range(count):
-            work()
-        if device.type == "cuda":
-            torch.cuda.synchronize()
+def _tracer(settings: LVSettings, device: torch.device) -> tuple[nn.Module, Environment]:
+    """Build a tracer's network, and an environment of round cavities."""
+    tracer = GridTracer(settings.agent) if settings.agent.walk == "grid" else RadialTracer(settings.agent)
+    scenes = 64
+    size = settings.crop.size
+    across = torch.linspace(-2, 2, size, device=device)
+    disc_logits = 20 * (1 - torch.hypot(across, across[:, None]))
+    region = disc_logits.expand(scenes, CONTOURS, -1, -1)
+    features = torch.rand(scenes, AGENT_FEATURES, size, size, device=device)
+    examples = Examples(crops=region.tanh(), maps=Maps(region, -region.abs(), features), masks=region.sigmoid())
+    return tracer.network, tracer.training_environment([examples])
 
-    return seconds_of(several) / count
+
+def _key_point_agent(settings: CscrSettings, device: torch.device) -> tuple[nn.Module, Environment]:
+    """Build a key-point agent's network, and an environment of noise."""
+    model = CscrModel(settings.for_model())
+    scenes = 1000
+    windows = torch.randint(255, (scenes, WINDOW, WINDOW), dtype=torch.uint8, device=device)
+    tips = torch.full((scenes, 2), WINDOW / 2, device=device)
+    first_agent = next(iter(model.agents.values()))
+    return first_agent, KeyPointSearch(settings.agent.rules, windows, tips)
 
 
 def _stored_patch_update(module: DQNModule, device: torch.device) -> Callable[[], None]:
-    """The plain way: float32, with every state's patch kept in replay."""
+    """Build the plain way to update: float32, with every state's patch kept in replay."""
+    settings = module.settings
     online = copy.deepcopy(module.online).to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    target, optimiser = copy.deepcopy(online).eval(), torch.optim.Adam(online.parameters())
-    patches, actions = torch.rand(21_000, 5, 51, 51, device=device), torch.randint(8, (256, 1), device=device)
+    target = copy.deepcopy(online).eval()
+    optimiser = torch.optim.Adam(online.parameters())
+    _, *patch_shape = module.env.observe(module.state).shape
+    patches = torch.rand(settings.replay, *patch_shape, device=device)
+    actions = torch.randint(module.env.actions, (settings.batch_size, 1), device=device)
 
     def update() -> None:
-        rows = torch.randint(len(patches) - 1, (256,), device=device)
+        rows = torch.randint(len(patches) - 1, (settings.batch_size,), device=device)
         with torch.no_grad():
-            following = patches[rows + 1]
-            wanted = 0.9 * target(following).gather(1, online.eval()(following).argmax(1, keepdim=True))
+            next_patches = patches[rows + 1]
+            next_actions = online.eval()(next_patches).argmax(dim=1, keepdim=True)
+            td_target = settings.discount * target(next_patches).gather(1, next_actions)
+        q_taken = online.train()(patches[rows]).gather(1, actions)
         optimiser.zero_grad()
-        F.mse_loss(online.train()(patches[rows]).gather(1, actions), wanted).backward()
+        F.mse_loss(q_taken, td_target).backward()
         optimiser.step()
 
     return update
 
 
-def agents_table(device: torch.device) -> str:
-    rows: list[list[Any]] = []
-    for task, job in (("lv", "Tracer"), ("cscr", "Key-point agent")):
-        written = [f"{task}.agent.environments=1", f"{task}.agent.update_every=1"]
-        loops = {"the paper's loop as written": ("paper", written), "default": ("default", [])}
-        loops["the paper's, 64 environments"] = ("paper", [f"{task}.agent.environments=64", written[1]])
-        reference = 0.0
-        for label, (preset, overrides) in loops.items():
-            module, update = _loop(task, preset, device, *overrides)
-            count = 3 if (task, preset, device.type) == ("lv", "paper", "cpu") else 50
-            step, learn = (_each(work, count, device) for work in (module.advance, update))
-            rate = len(module.state) / (step + learn)
-            reference = reference or rate
-            rows.append([f"{job}, {label}", rate, 1 / (step + learn), rate / reference])
-    module, update = _loop("lv", "paper", device, "lv.agent.environments=256")
-    module.advance()
-    own, plain = (_each(work, 3, device) for work in (update, _stored_patch_update(module, device)))
-    updates = [["edgewalk", 1000 * own, 1.0], ["float32 with a replay of stored patches", 1000 * plain, plain / own]]
-    loops_table = table(
-        [f"Loop on {device.type}", "Environment steps a second", "Updates a second", "Times the paper's loop"], rows
-    )
-    return (
-        loops_table
-        + "\n"
-        + table(["One batch-256 update of the paper's Next-P-Net", "ms", "Times edgewalk's"], updates)
-    )
+def _seconds_a_call(work: Callable[[], object], calls: int, device: torch.device) -> float:
+    def several_calls() -> None:
+        for _ in range(calls):
+            work()
+        if device.type == "cuda":
+            torch.cuda.synchronize()
+
+    return seconds_of(several_calls) / calls
 
 
 def runs_table(work: Path, data: Path | None) -> str:
-    if data is None:
-        for patient in range(30):
-            for phase, name in enumerate(("ed", "es")):
-                voxels, labels, spacing = phantom_stack(patient, phase, 224)
-                write_nifti(work / "data/images" / str(patient) / f"{name}.nii.gz", voxels, spacing)
-                write_nifti(work / "data/masks" / str(patient) / f"{name}.nii.gz", labels == 1, spacing)
-    root = data or work / "data"
+    root = data or _write_phantoms(work / "data")
     common = [f"data='{root}'", "accelerator=cpu"]
     shutil.rmtree(store.home() / "cache", ignore_errors=True)
-    preparation = seconds_of(lambda: LVTask(compose(common)), 1, warm_up=False)
-    rows: list[list[Any]] = [["Prepare the data, without a cache", preparation, "", ""]]
-    runs: list[str] = []
-    for label, overrides in (("`train budget=quick`", []), ("`train`, tracer alone", SPRINT)):
-        cost = command_cost("train", *common, *overrides, f"experiment=bench{len(runs)}")
-        (run,) = store.connect().search_runs([store.experiment_id(store.connect(), f"bench{len(runs)}")])
-        runs.append(run.info.run_id)
-        rows.append(
-            [
-                f"{label}, with scoring",
-                *cost,
-                " / ".join(f"{run.data.metrics[f'{part}/f_measure']:.4f}" for part in ("val", "test")),
-            ]
-        )
-    seconds = 60 * (run.data.metrics["training/network/minutes"] + run.data.metrics["training/agent/minutes"])
-    rows.append(["of which from random weights to the tracer", seconds, "", rows[-1][-1]])
-    rows.append(["`evaluate`", *command_cost("evaluate", runs[0], "--data", root), ""])
-    rows.append(["`compare`, two runs, with plots", *command_cost("compare", *runs, "-o", work / "compared"), ""])
-    return table([f"On {root.name if data else 'simulated scans'}", "Seconds", "Peak MB", "F, validation / test"], rows)
+    preparation_seconds = seconds_of(lambda: LVTask(compose(common)), repeats=1, warm_up=False)
+    quick = _timed_training("bench0", *common)
+    sprint = _timed_training("bench1", *common, *SPRINT)
+    tracer_minutes = sprint.metrics["training/network/minutes"] + sprint.metrics["training/agent/minutes"]
+    evaluate_cost = command_cost("evaluate", quick.id, "--data", root)
+    compare_cost = command_cost("compare", quick.id, sprint.id, "-o", work / "compared")
+    return table(
+        [f"On {root.name if data else 'simulated scans'}", "Seconds", "Peak MB", "F, validation / test"],
+        [
+            ["Prepare the data, without a cache", preparation_seconds, "", ""],
+            ["`train budget=quick`, with scoring", *quick.cost, quick.f_measures],
+            ["`train`, tracer alone, with scoring", *sprint.cost, sprint.f_measures],
+            ["of which from random weights to the tracer", 60 * tracer_minutes, "", sprint.f_measures],
+            ["`evaluate`", *evaluate_cost, ""],
+            ["`compare`, two runs, with plots", *compare_cost, ""],
+        ],
+    )
+
+
+def _write_phantoms(folder: Path, patients: int = 30, size: int = 224) -> Path:
+    for patient in range(patients):
+        for phase, name in enumerate(("ed", "es")):
+            voxels, labels, spacing = phantom_stack(patient, phase, size)
+            cavity = labels == 1
+            write_nifti(folder / "images" / str(patient) / f"{name}.nii.gz", voxels, spacing)
+            write_nifti(folder / "masks" / str(patient) / f"{name}.nii.gz", cavity, spacing)
+    return folder
+
+
+def _timed_training(experiment: str, *overrides: str) -> TimedRun:
+    """Run `edgewalk train` in an experiment of its own, by which the run is found again."""
+    cost = command_cost("train", *overrides, f"experiment={experiment}")
+    client = store.connect()
+    (run,) = client.search_runs([store.experiment_id(client, experiment)])
+    return TimedRun(run.info.run_id, cost, run.data.metrics)

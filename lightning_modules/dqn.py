@@ -17,112 +17,160 @@ from edgewalk.rl.replay import Batch, Replay
 from edgewalk.rl.rollout import act
 from edgewalk.settings.stages import DQNSettings
 
-LOGS_AN_EPOCH = 5
+BLOCKS_AN_EPOCH = 5
+EXPLORATION_SHARE = 0.5  # of all steps, over which epsilon falls to its last value
 Validation = Callable[[int], dict[str, float]]  # from the epoch's number; the first score ranks epochs, low is best
 
 
 class DQNModule(LightningModule):
-    """One Lightning batch is a block of environment steps, after which the curves get a point."""
+    """One Lightning batch is a block of environment steps, after which the curves get a point.
+
+    Inside a block nothing is read back from the device, so a GPU is never waited for.
+    """
 
     def __init__(
-        self, network: nn.Module, environment: Environment, settings: DQNSettings, seed: int, validate: Validation
+        self, network: nn.Module, env: Environment, settings: DQNSettings, seed: int, validate: Validation
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.online, self.target = network, copy.deepcopy(network).requires_grad_(False)
-        self.environment, self.settings, self.validate = environment, settings, validate
+        self.online = network
+        self.target = copy.deepcopy(network).requires_grad_(False)
+        self.env = env
+        self.settings = settings
+        self.validate = validate
         assert settings.steps, "the task works out the steps where the settings give none"
         self.total_steps = settings.steps
-        self.block = math.ceil(settings.steps / settings.epochs / LOGS_AN_EPOCH)
-        self.generator = torch.Generator(environment.device).manual_seed(seed)
-        self.state = environment.training_start(settings.environments, self.generator)
-        self.returns = self.state.new_zeros(len(self.state), len(environment.reward_terms))
-        self.replay = Replay(settings.replay, self.state.shape[1], environment.device)
+        self.steps_a_block = math.ceil(settings.steps / settings.epochs / BLOCKS_AN_EPOCH)
+
+        # The rest changes as the agent trains, and goes into checkpoints.
+        self.generator = torch.Generator(env.device).manual_seed(seed)
+        self.state = env.training_start(settings.environments, self.generator)
+        episodes, state_size = self.state.shape
+        self.returns = self.state.new_zeros(episodes, len(env.reward_terms))  # of the running episodes, so far
+        self.replay = Replay(settings.replay, state_size, env.device)
         self.steps = 0
-        self.best: dict[str, Any] = {"score": math.inf}
+        self.best_score = math.inf
+        self.best_weights: dict[str, Tensor] | None = None
 
     def train_dataloader(self) -> range:
-        return range(LOGS_AN_EPOCH)
+        return range(BLOCKS_AN_EPOCH)
 
     def configure_optimizers(self) -> Any:
-        updates = self.block * LOGS_AN_EPOCH * self.settings.epochs // self.settings.update_every
-        optimiser, schedule = build_optimiser(self.online, self.settings, max(updates, 1))
+        steps = self.steps_a_block * BLOCKS_AN_EPOCH * self.settings.epochs
+        updates = max(steps // self.settings.update_every, 1)
+        optimiser, schedule = build_optimiser(self.online, self.settings, updates)
         return [optimiser], [schedule]
 
     @property
     def epsilon(self) -> float:
         start, end = self.settings.epsilon
-        return end + (start - end) * max(0.0, 1 - 2 * self.steps / self.total_steps)
+        exploration_left = max(0.0, 1 - self.steps / (EXPLORATION_SHARE * self.total_steps))
+        return end + (start - end) * exploration_left
 
     def training_step(self, *_: Any) -> None:
         self.eval()
         while len(self.replay) < min(self.settings.prefill, self.settings.replay):
             self.advance()
-        started, experience, updates = time.perf_counter(), [], []
-        for _step in range(self.block):
-            experience.append(self.advance())
+
+        started = time.perf_counter()
+        step_statistics = []
+        update_statistics = []
+        for _step in range(self.steps_a_block):
+            step_statistics.append(self.advance())
             self.steps += 1
             if self.steps % self.settings.update_every == 0:
-                updates.append(self.update())
-        rewards, returns, ends = torch.stack(experience).mean(0).cpu()
-        scores = {"epsilon": self.epsilon, "step": self.steps}
-        scores["steps_per_second"] = self.block * len(self.state) / (elapsed := time.perf_counter() - started)
-        scores["updates_per_second"] = len(updates) / elapsed
-        if updates:
-            scores["td_loss"], scores["mean_q"] = torch.stack(updates).mean(0).tolist()
-        for index, term in enumerate(self.environment.reward_terms):
-            scores[f"reward/{term}"] = rewards[index].item()
-            if ends[0]:
-                scores[f"episode_reward/{term}"] = (returns[index] / ends[0]).item()
-        self.log_dict({name: float(value) for name, value in scores.items()})
+                update_statistics.append(self.update())
+        self._log_block(step_statistics, update_statistics, started)
 
     @torch.no_grad()
     def advance(self) -> Tensor:
-        """One step of every environment. Returns the means of rewards, of ended episodes' sums, and of endings."""
-        action, _, moved = act(self.online, self.environment, self.state, self.epsilon, self.generator)
-        rewards = self.environment.rewards(self.state, moved.state)
-        self.replay.add(Batch(self.state, action, rewards.sum(1), moved.state, moved.terminal))
-        ended = (moved.terminal | moved.timed_out)[:, None]
+        """Take one step in every environment, store it in replay, and restart the episodes that end.
+
+        Returns three rows of means over the environments, with a column for each reward term: the reward, the return
+        (zero unless the episode ended), and whether it ended.
+        """
+        _, action, result = act(self.online, self.env, self.state, self.epsilon, self.generator)
+        rewards = self.env.rewards(self.state, result.next_state)
+        self.replay.add(Batch(self.state, action, rewards.sum(dim=1), result.next_state, result.terminal))
+
+        ended = (result.terminal | result.timed_out)[:, None]
         returns = self.returns + rewards
         # Fresh starts are drawn for all and used for some: asking which have ended would stall a GPU.
-        self.state = torch.where(ended, self.environment.training_start(len(ended), self.generator), moved.state)
+        fresh_state = self.env.training_start(len(self.state), self.generator)
+        self.state = torch.where(ended, fresh_state, result.next_state)
         self.returns = returns * ~ended
-        return torch.stack([rewards, returns * ended, ended.expand_as(rewards)]).mean(1)
+        return torch.stack([rewards, returns * ended, ended.expand_as(rewards)]).mean(dim=1)
 
     def update(self) -> Tensor:
-        settings, optimiser, schedule = self.settings, self.trainer.optimizers[0], self.lr_schedulers()
+        """Take one gradient step on a batch from replay. Returns the TD loss and the mean Q value."""
+        settings = self.settings
+        (optimiser,) = self.trainer.optimizers
+        schedule = self.lr_schedulers()
+
         batch = self.replay.sample(settings.batch_size, self.generator)
-        loss, mean_q = td_loss(self.online, self.target, self.environment, batch, settings.discount, settings.double)
+        loss, mean_q = td_loss(self.online, self.target, self.env, batch, settings.discount, settings.double)
         optimiser.zero_grad()
         self.manual_backward(loss)
         optimiser.step()
         schedule.step()  # type: ignore[union-attr, call-arg]
         torch.clear_autocast_cache()  # it holds low-precision copies of the weights from before this update
-        if self.steps // settings.update_every % settings.target_period == 0:
+
+        updates = self.steps // settings.update_every
+        if updates % settings.target_period == 0:
             self.target.load_state_dict(self.online.state_dict())
         return torch.stack([loss.detach(), mean_q])
 
-    def on_train_batch_end(self, _outputs: Any, _batch: Any, index: int) -> None:
-        if index < LOGS_AN_EPOCH - 1:
-            return
+    def _log_block(self, step_statistics: list[Tensor], update_statistics: list[Tensor], started: float) -> None:
+        # Reading the statistics waits for the device, so the clock is read after it.
+        rewards, ended_returns, ended_shares = torch.stack(step_statistics).mean(dim=0).cpu()
+        seconds = time.perf_counter() - started
+        scores = {
+            "epsilon": self.epsilon,
+            "step": float(self.steps),
+            "steps_per_second": self.steps_a_block * len(self.state) / seconds,
+            "updates_per_second": len(update_statistics) / seconds,
+        }
+        if update_statistics:
+            scores["td_loss"], scores["mean_q"] = torch.stack(update_statistics).mean(dim=0).tolist()
+        for column, term in enumerate(self.env.reward_terms):
+            scores[f"reward/{term}"] = rewards[column].item()
+            if ended_shares[column] > 0:
+                scores[f"episode_reward/{term}"] = (ended_returns[column] / ended_shares[column]).item()
+        self.log_dict(scores)
+
+    def on_train_batch_end(self, _outputs: Any, _batch: Any, block: int) -> None:
+        if block == BLOCKS_AN_EPOCH - 1:
+            self._validate_epoch()
+
+    def _validate_epoch(self) -> None:
         scores = self.validate(self.current_epoch + 1)
-        name, score = next(iter(scores.items()))
-        if self.settings.keep_best and score <= self.best["score"]:
-            self.best = {"score": score, "weights": copy.deepcopy(self.online.state_dict())}
-        self.log(f"val/{name}", score, prog_bar=True, logger=False)
+        ranking_name, ranking_score = next(iter(scores.items()))
+        if self.settings.keep_best and ranking_score <= self.best_score:
+            self.best_score = ranking_score
+            self.best_weights = copy.deepcopy(self.online.state_dict())
+        self.log(f"val/{ranking_name}", ranking_score, prog_bar=True, logger=False)
         if self.logger:
-            self.logger.log_metrics({f"val/{name}": value for name, value in scores.items()}, self.steps)
+            self.logger.log_metrics({f"val/{name}": score for name, score in scores.items()}, self.steps)
 
     def on_fit_end(self) -> None:
-        if "weights" in self.best:
-            self.online.load_state_dict(self.best["weights"])
+        if self.best_weights is not None:
+            self.online.load_state_dict(self.best_weights)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["loop"] = {name: getattr(self, name) for name in ("state", "returns", "steps", "best")}
-        checkpoint["replay"], checkpoint["random"] = self.replay.state_dict(), self.generator.get_state()
+        """Add the loop's own state. These keys are a stored format, whatever the attributes are called."""
+        best: dict[str, Any] = {"score": self.best_score}
+        if self.best_weights is not None:
+            best["weights"] = self.best_weights
+        checkpoint["loop"] = {"state": self.state, "returns": self.returns, "steps": self.steps, "best": best}
+        checkpoint["replay"] = self.replay.state_dict()
+        checkpoint["random"] = self.generator.get_state()
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        for name, value in checkpoint["loop"].items():
-            setattr(self, name, value.to(self.environment.device) if isinstance(value, Tensor) else value)
+        loop = checkpoint["loop"]
+        self.state = loop["state"].to(self.env.device)
+        self.returns = loop["returns"].to(self.env.device)
+        self.steps = loop["steps"]
+        self.best_score = loop["best"]["score"]
+        self.best_weights = loop["best"].get("weights")
         self.replay.load_state_dict(checkpoint["replay"])
         self.generator.set_state(checkpoint["random"])

@@ -1,5 +1,7 @@
 """LightningModules for the two kinds of ILM."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -8,12 +10,37 @@ from torchvision.ops import box_convert, box_iou
 
 from edgewalk.imaging.oct.bscans import WIDTH
 from edgewalk.lightning_modules.supervised import SupervisedModule
-from edgewalk.networks.ilm import BOX_ASPECT, Detections, LesionMaps, cell_centres, decode_tips, encode_tips
+from edgewalk.networks.ilm import (
+    BOX_ASPECT,
+    Detections,
+    LesionMaps,
+    cell_centres,
+    decode_tips,
+    encode_boxes,
+    encode_tips,
+)
 from edgewalk.settings.cscr import IlmSettings
 
 Batch = dict[str, Tensor]
-MATCH_IOU, NEGATIVES_PER_POSITIVE = 0.35, 7
-HEAT_SIGMA, VOTE_RADIUS = 4.0, 16.0  # scan pixels
+
+# The anchor ILM. The paper gives none of these; the first three are a common RetinaFace's.
+MATCH_IOU = 0.35  # an anchor that overlaps the lesion's box by more is a positive
+NEGATIVES_PER_POSITIVE = 7
+BOX_WEIGHT = 2  # beside 1 each for the class and the key points
+BOX_PADDING = 8  # pixels added to a lesion's width, so that no box is empty; a judgement
+TIP_LOSS_BETA = 0.1  # the encoded error under which the tip loss is quadratic; a judgement
+LESION_CLASS = 1
+
+# The dense ILM. All are judgements. The weights stand beside 1 for the retina.
+COLUMN_WEIGHT = 3
+POCKET_CELL_WEIGHT = 3
+FLUID_WEIGHT = 8
+HEAT_WEIGHT = 150  # few cells are near a tip, so the mean over all cells is small
+VOTE_WEIGHT = 0.1  # votes err in pixels
+HEAT_SIGMA = 4.0  # scan pixels: the width of the Gaussian round a tip
+HEAT_REACH = 8  # in sigmas; farther cells get the same, negligible heat
+VOTE_RADIUS = 16.0  # scan pixels: cells this near a tip learn to vote for it
+FAR_AWAY = 1e4  # scan pixels: where a missing tip is put
 
 
 class IlmModule(SupervisedModule):
@@ -22,7 +49,7 @@ class IlmModule(SupervisedModule):
         self.tip_error = MeanMetric(nan_strategy="ignore")
 
     def tip_errors(self, batch: Batch) -> Tensor:
-        """(n, side) in scan pixels, NaN where there is no tip."""
+        """Measure each tip's error in scan pixels, as (n, side). It is NaN where there is no tip."""
         raise NotImplementedError
 
     def validation_step(self, batch: Batch, _: int) -> None:
@@ -30,78 +57,119 @@ class IlmModule(SupervisedModule):
         self.log("val/tip_error", self.tip_error, prog_bar=True)
 
 
-def lesion_boxes(ends: Tensor) -> Tensor:
-    """Centre and size. Labels give no height, so it follows from the width and the tilt."""
-    width, tilt = (ends[:, 1] - ends[:, 0]).abs().T
-    return torch.cat([ends.mean(1), torch.stack([width + 8, (width + 8) * BOX_ASPECT + tilt / 2], 1)], 1)
-
-
-def _masked_mean(values: Tensor, weights: Tensor) -> Tensor:
-    return (values * weights).sum() / weights.sum().clamp(min=1)
-
-
 class AnchorIlmModule(IlmModule):
     """The paper's multitask loss: class, box and key points."""
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         found: Detections = self.network(batch["image"])
-        anchors, boxes = found.anchors, lesion_boxes(batch["ends"])
-        overlap = box_iou(*(box_convert(some, "cxcywh", "xyxy") for some in (boxes, anchors)))
-        positive = (overlap > MATCH_IOU) | (overlap == overlap.amax(1, keepdim=True))
-        entropy = F.cross_entropy(found.classes.transpose(1, 2), positive.long(), reduction="none")
-        hardness = (entropy.detach() * ~positive).argsort(1, descending=True).argsort(1)
-        counted = positive | (hardness < NEGATIVES_PER_POSITIVE * positive.sum(1, keepdim=True))
-        shift = (boxes[:, None, :2] - anchors[:, :2]) / (0.1 * anchors[:, 2:])
-        box_target = torch.cat([shift, (boxes[:, None, 2:] / anchors[:, 2:]).log() / 0.2], 2)
-        tip_target = encode_tips(batch["tips"][:, None], anchors)
-        tip_error = (
-            F.smooth_l1_loss(found.tips, tip_target.nan_to_num(), reduction="none", beta=0.1) * tip_target.isfinite()
-        )
+        boxes = lesion_boxes(batch["ends"])
+        positive = _matching_anchors(boxes, found.anchors)
+
+        box_target = encode_boxes(boxes[:, None], found.anchors)
+        box_loss = F.smooth_l1_loss(found.boxes, box_target, reduction="none").sum(dim=2)
+
+        tip_target = encode_tips(batch["tips"][:, None], found.anchors)  # NaN where a lesion runs off the scan
+        tip_loss = F.smooth_l1_loss(found.tips, tip_target.nan_to_num(), reduction="none", beta=TIP_LOSS_BETA)
+        tip_loss = (tip_loss * tip_target.isfinite()).sum(dim=(2, 3))
         return {
-            "class": (entropy * counted).sum() / positive.sum(),
-            "box": 2 * _masked_mean(F.smooth_l1_loss(found.boxes, box_target, reduction="none").sum(2), positive),
-            "key_point": _masked_mean(tip_error.sum((2, 3)), positive),
+            "class": _class_loss(found.classes, positive),
+            "box": BOX_WEIGHT * _weighted_mean(box_loss, positive),
+            "key_point": _weighted_mean(tip_loss, positive),
         }
 
     def tip_errors(self, batch: Batch) -> Tensor:
-        found: Detections = self.network(batch["image"])
-        best = found.classes.softmax(2)[..., 1].argmax(1)
-        tips = decode_tips(found.tips[torch.arange(len(best)), best], found.anchors[best])
-        return (tips - batch["tips"]).norm(dim=2) * WIDTH / batch["image"].shape[-1]
+        images = batch["image"]
+        found: Detections = self.network(images)
+        best_anchor = found.classes.softmax(dim=2)[..., LESION_CLASS].argmax(dim=1)
+        offsets = found.tips[torch.arange(len(images)), best_anchor]
+        tips = decode_tips(offsets, found.anchors[best_anchor])
+        input_width = images.shape[-1]
+        return (tips - batch["tips"]).norm(dim=2) * WIDTH / input_width
+
+
+def lesion_boxes(ends: Tensor) -> Tensor:
+    """Box lesions from their ends (n, side, xy), as centre and size.
+
+    Labels give no height, so it follows from the width and the tilt.
+    """
+    left, right = ends.unbind(dim=1)
+    span, tilt = (right - left).abs().unbind(dim=1)
+    width = span + BOX_PADDING
+    height = width * BOX_ASPECT + tilt / 2
+    return torch.cat([ends.mean(dim=1), torch.stack([width, height], dim=1)], dim=1)
+
+
+def _matching_anchors(boxes: Tensor, anchors: Tensor) -> Tensor:
+    """Mark each image's positive anchors, as (n, anchors). The best one counts even if it overlaps little."""
+    overlap = box_iou(box_convert(boxes, "cxcywh", "xyxy"), box_convert(anchors, "cxcywh", "xyxy"))
+    is_best = overlap == overlap.amax(dim=1, keepdim=True)
+    return (overlap > MATCH_IOU) | is_best
+
+
+def _class_loss(logits: Tensor, positive: Tensor) -> Tensor:
+    """Take the cross-entropy of the positive anchors and of the hardest negative ones."""
+    entropy = F.cross_entropy(logits.transpose(1, 2), positive.long(), reduction="none")
+    hardest_first = (entropy.detach() * ~positive).argsort(dim=1, descending=True)
+    rank = hardest_first.argsort(dim=1)
+    hard_negative = rank < NEGATIVES_PER_POSITIVE * positive.sum(dim=1, keepdim=True)
+    return (entropy * (positive | hard_negative)).sum() / positive.sum()
+
+
+class NearestTips(NamedTuple):
+    """From each cell to the nearest true tip of each side, in scan pixels."""
+
+    ways: Tensor  # (n, side, xy, y, x)
+    distance: Tensor  # (n, side, y, x)
 
 
 class DenseIlmModule(IlmModule):
-    def _ways(self, maps: LesionMaps, tips: Tensor) -> tuple[Tensor, Tensor]:
-        """From each cell to the nearest tip of each side, (n, side, xy, y, x), and the length of that."""
-        y, x = torch.meshgrid(*(cell_centres(cells, self.device) for cells in maps.fluid.shape[1:]), indexing="ij")
-        ways = tips.nan_to_num(1e4)[..., None, None] - torch.stack([x, y])
-        distance, nearest = torch.hypot(ways[:, :, :, 0], ways[:, :, :, 1]).min(1)
-        return ways.gather(1, nearest[:, None, :, None].expand(-1, 1, -1, 2, -1, -1))[:, 0], distance
-
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         maps: LesionMaps = self.network(batch["image"])
-        ways, distance = self._ways(maps, batch["tips"])
+        nearest = _nearest_tips(maps, batch["tips"])
 
-        def entropy(logits: Tensor, target: Tensor) -> Tensor:
-            return _masked_mean(
-                F.binary_cross_entropy_with_logits(logits, target.clamp(min=0), reduction="none"), target >= 0
-            )
+        # Real labels say only which columns hold fluid, so some cell near the outer retina must speak for each.
+        column_loss = _entropy_where_known(maps.pocket.logsumexp(dim=1), batch["columns"])
+        # Cells that may be pocket are unknown (-1), and all others must say no (0).
+        pocket_cell_loss = _entropy_where_known(maps.pocket, -batch["may_be_pocket"])
 
-        nearness = (-0.5 * (distance / HEAT_SIGMA).clamp(max=8) ** 2).exp()
+        sigmas = (nearest.distance / HEAT_SIGMA).clamp(max=HEAT_REACH)
+        true_heat = (-0.5 * sigmas**2).exp()
+        vote_error = (maps.votes - nearest.ways).abs().sum(dim=2)
+        nearness = (1 - nearest.distance / VOTE_RADIUS).clamp(min=0)
         return {
-            # Real labels say only which columns hold fluid, so some cell near the outer retina must speak for each.
-            "class": 3 * entropy(maps.pocket.logsumexp(1), batch["columns"])
-            + 3 * entropy(maps.pocket, -batch["may_be_pocket"]),
-            "retina": entropy(maps.retina, batch["retina"]),
-            "fluid": 8 * entropy(maps.fluid, batch["fluid"]),
-            "heat": 150 * entropy(maps.heat, nearness),
-            "key_point": 0.1
-            * _masked_mean((maps.votes - ways).abs().sum(2), (1 - distance / VOTE_RADIUS).clamp(min=0)),
+            "class": COLUMN_WEIGHT * column_loss + POCKET_CELL_WEIGHT * pocket_cell_loss,
+            "retina": _entropy_where_known(maps.retina, batch["retina"]),
+            "fluid": FLUID_WEIGHT * _entropy_where_known(maps.fluid, batch["fluid"]),
+            "heat": HEAT_WEIGHT * _entropy_where_known(maps.heat, true_heat),
+            "key_point": VOTE_WEIGHT * _weighted_mean(vote_error, nearness),
         }
 
     def tip_errors(self, batch: Batch) -> Tensor:
         maps: LesionMaps = self.network(batch["image"])
-        ways, distance = self._ways(maps, batch["tips"])
-        hottest = maps.heat.flatten(2).argmax(2, keepdim=True)
-        errors = (maps.votes - ways).norm(dim=2).flatten(2).gather(2, hottest)[..., 0]
-        return errors.where(distance.amin((2, 3)) < HEAT_SIGMA, torch.nan)
+        nearest = _nearest_tips(maps, batch["tips"])
+        vote_errors = (maps.votes - nearest.ways).norm(dim=2).flatten(2)
+        hottest_cell = maps.heat.flatten(2).argmax(dim=2, keepdim=True)
+        errors = vote_errors.gather(2, hottest_cell).squeeze(2)
+        tip_in_view = nearest.distance.amin(dim=(2, 3)) < HEAT_SIGMA
+        return errors.where(tip_in_view, torch.nan)
+
+
+def _nearest_tips(maps: LesionMaps, tips: Tensor) -> NearestTips:
+    """Pick, for each cell and side, the nearest of `tips` (n, pocket, side, xy). Missing tips are NaN."""
+    _, rows, columns = maps.fluid.shape
+    y, x = torch.meshgrid(cell_centres(rows, tips.device), cell_centres(columns, tips.device), indexing="ij")
+    ways = tips.nan_to_num(FAR_AWAY)[..., None, None] - torch.stack([x, y])  # (n, pocket, side, xy, y, x)
+    way_x, way_y = ways.unbind(dim=3)
+    distance, pocket = torch.hypot(way_x, way_y).min(dim=1)
+    nearest_ways = ways.take_along_dim(pocket[:, None, :, None], dim=1).squeeze(1)
+    return NearestTips(nearest_ways, distance)
+
+
+def _entropy_where_known(logits: Tensor, target: Tensor) -> Tensor:
+    """Take the mean binary cross-entropy. A negative target is unknown, and is left out."""
+    entropy = F.binary_cross_entropy_with_logits(logits, target.clamp(min=0), reduction="none")
+    return _weighted_mean(entropy, target >= 0)
+
+
+def _weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum() / weights.sum().clamp(min=1)

@@ -5,13 +5,24 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
 
 from edgewalk.networks.blocks import gains_from_bf16
 from edgewalk.settings.stages import StageSettings
 
-WIDEST_KERNEL = 256  # in channels; on a CPU a wider one takes longer to orthogonalise than to train
+# Muon takes the kernels whose inputs or outputs, whichever are fewer, lie in this range. The limits are judgements.
+NARROWEST_KERNEL = 16  # leaves stems, heads and depthwise kernels to AdamW
+WIDEST_KERNEL = 256  # on a CPU a wider one takes longer to orthogonalise than to train
+MOMENTUM = 0.9  # as AdamW's
+# As in `torch.optim.Muon`.
+ADAM_STEP_SIZE = 0.2  # the root mean square of an AdamW update, which Muon's are scaled to
+NEWTON_SCHULZ_STEPS = 5
+NEWTON_SCHULZ_COEFFICIENTS = (3.4445, -4.775, 2.0315)
+
+# Shares of all updates, under `anneal`. Both are judgements.
+WARM_UP_SHARE = 0.03
+DECAY_SHARE = 0.7
 
 
 class KernelMuon(torch.optim.AdamW):
@@ -21,53 +32,83 @@ class KernelMuon(torch.optim.AdamW):
     """
 
     def __init__(self, network: nn.Module, learning_rate: float, weight_decay: float) -> None:
-        kernels = {p: None for p in network.parameters() if p.ndim == 4 and 16 <= min(p.shape[:2]) <= WIDEST_KERNEL}
-        others = [p for p in network.parameters() if p not in kernels]
-        groups: list[dict[str, Any]] = [{"params": others, "weight_decay": 0.0}, {"params": list(kernels)}]
+        kernels = [parameter for parameter in network.parameters() if _suits_muon(parameter)]
+        others = [parameter for parameter in network.parameters() if not _suits_muon(parameter)]
+        groups: list[dict[str, Any]] = [{"params": others, "weight_decay": 0.0}, {"params": kernels}]
         super().__init__(groups, learning_rate, weight_decay=weight_decay, fused=True)
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         with torch.enable_grad():
             loss = closure() if closure else None
-        others, kernels = self.param_groups
-        for kernel in (kernel for kernel in kernels["params"] if kernel.grad is not None):
-            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
-            self.state[kernel].setdefault("step", torch.zeros(()))  # AdamW expects it when loading
-            update = kernel.grad.lerp(momentum.lerp_(kernel.grad, 0.1), 0.9).permute(0, 2, 3, 1)
-            direction = _orthogonalise(update.flatten(1)).view(update.shape).permute(0, 3, 1, 2)
-            scale = 0.2 * math.sqrt(max(len(kernel), kernel[0].numel()))  # to the size of an Adam step
-            kernel.mul_(1 - kernels["lr"] * kernels["weight_decay"]).add_(direction, alpha=-kernels["lr"] * scale)
-        self.param_groups = [others]
+        adam_group, muon_group = self.param_groups
+        for kernel in muon_group["params"]:
+            if kernel.grad is not None:
+                self._muon_step(kernel, kernel.grad, muon_group["lr"], muon_group["weight_decay"])
+        # AdamW steps every group that it sees, so the kernels are hidden from it.
+        self.param_groups = [adam_group]
         super().step()
-        self.param_groups = [others, kernels]
+        self.param_groups = [adam_group, muon_group]
         return loss
 
+    def _muon_step(self, kernel: Tensor, gradient: Tensor, learning_rate: float, weight_decay: float) -> None:
+        state = self.state[kernel]
+        if not state:
+            state["momentum"] = torch.zeros_like(kernel)
+            state["step"] = torch.zeros(())  # AdamW expects it when loading
+        momentum = state["momentum"].lerp_(gradient, 1 - MOMENTUM)
+        nesterov_update = gradient.lerp(momentum, MOMENTUM)
 
-def _orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
-    """Five Newton-Schulz steps, with the coefficients that `torch.optim.Muon` uses."""
-    if matrix.shape[0] > matrix.shape[1]:
+        # Kernels are stored channels-last, so in this order they flatten without a copy.
+        channels_last = nesterov_update.permute(0, 2, 3, 1)
+        matrix = channels_last.flatten(1)
+        direction = _orthogonalise(matrix).view(channels_last.shape).permute(0, 3, 1, 2)
+
+        scale = ADAM_STEP_SIZE * math.sqrt(max(matrix.shape))
+        kernel.mul_(1 - learning_rate * weight_decay)
+        kernel.add_(direction, alpha=-learning_rate * scale)
+
+
+def _suits_muon(parameter: Tensor) -> bool:
+    if parameter.ndim != 4:
+        return False
+    outputs, inputs, _, _ = parameter.shape
+    return NARROWEST_KERNEL <= min(outputs, inputs) <= WIDEST_KERNEL
+
+
+def _orthogonalise(matrix: Tensor) -> Tensor:
+    """Bring every singular value near 1 by Newton-Schulz steps: X becomes aX + (bG + cGG)X, where G = XX'."""
+    rows, columns = matrix.shape
+    if rows > columns:  # G is smaller the other way round
         return _orthogonalise(matrix.T).T.contiguous()
-    matrix = (matrix / (matrix.norm() + 1e-7)).to(
-        torch.bfloat16 if gains_from_bf16(matrix.device.type) else matrix.dtype
-    )
-    for _ in range(5):
+    matrix = matrix / (matrix.norm() + 1e-7)
+    if gains_from_bf16(matrix.device.type):
+        matrix = matrix.bfloat16()
+    a, b, c = NEWTON_SCHULZ_COEFFICIENTS
+    for _ in range(NEWTON_SCHULZ_STEPS):
         gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
+        polynomial = torch.addmm(gram, gram, gram, beta=b, alpha=c)
+        matrix = torch.addmm(matrix, polynomial, matrix, beta=a)
     return matrix
 
 
 def build_optimiser(
     network: nn.Module, settings: StageSettings, updates: int
 ) -> tuple[torch.optim.Optimizer, LambdaLR]:
-    rate, decay = settings.learning_rate, settings.weight_decay
-    optimiser = (
-        KernelMuon(network, rate, decay)
-        if settings.optimiser == "muon"
-        else torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
-    )
+    """Build a stage's optimiser, and its schedule for this many updates."""
+    optimiser: torch.optim.Optimizer
+    if settings.optimiser == "muon":
+        optimiser = KernelMuon(network, settings.learning_rate, settings.weight_decay)
+    else:
+        optimiser = torch.optim.AdamW(
+            network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+        )
 
-    def rise_and_fall(update: int) -> float:
-        return min((update + 1) / (0.03 * updates + 1), 1.0, max(updates - update, 0) / (0.7 * updates))
+    def rate_factor(update: int) -> float:
+        if not settings.anneal:
+            return 1.0
+        rising = (update + 1) / (WARM_UP_SHARE * updates + 1)
+        falling = max(updates - update, 0) / (DECAY_SHARE * updates)
+        return min(rising, 1.0, falling)
 
-    return optimiser, LambdaLR(optimiser, rise_and_fall if settings.anneal else lambda _: 1.0)
+    return optimiser, LambdaLR(optimiser, rate_factor)

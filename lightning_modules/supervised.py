@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import torch
 from lightning import LightningModule
 from torch import Tensor, nn
 from torch.utils.data import Dataset
@@ -15,30 +16,32 @@ from edgewalk.settings.stages import StageSettings
 class SupervisedModule(LightningModule):
     def __init__(self, network: nn.Module, settings: StageSettings) -> None:
         super().__init__()
-        self.network, self.settings = network, settings
+        self.network = network
+        self.settings = settings
 
     def losses(self, batch: Any) -> dict[str, Tensor]:
-        """Weighted terms, by name."""
+        """Compute the terms of the loss by name, each already weighted."""
         raise NotImplementedError
 
     def training_step(self, batch: Any, _: int) -> Tensor:
         losses = self.losses(batch)
-        total = sum(losses.values(), start=self.no_loss())
-        if (self.global_step + 1) % self.trainer.log_every_n_steps == 0:  # type: ignore[attr-defined]
+        total = sum(losses.values(), start=torch.zeros((), device=self.device))
+        is_logged_step = (self.global_step + 1) % self.trainer.log_every_n_steps == 0  # type: ignore[attr-defined]
+        if is_logged_step:
             self.log_dict({f"{name}_loss": loss for name, loss in losses.items()})
             self.log("loss", total, prog_bar=True)
         return total
 
-    def no_loss(self) -> Tensor:
-        return next(self.parameters()).new_zeros(())
-
     def configure_optimizers(self) -> Any:
-        optimiser, schedule = build_optimiser(self.network, self.settings, int(self.trainer.estimated_stepping_batches))
+        updates = int(self.trainer.estimated_stepping_batches)
+        optimiser, schedule = build_optimiser(self.network, self.settings, updates)
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
 
 def sample_data(train: Dataset, validation: Dataset, settings: StageSettings, workers: int) -> SampleDataModule:
-    """`steps` are spread over the epochs. Without them, an epoch is one pass over the data."""
-    batch = settings.batch_size
-    steps = settings.steps / settings.epochs if settings.steps else len(train) / batch  # type: ignore[arg-type]
-    return SampleDataModule(train, validation, batch, math.ceil(steps), workers)
+    """Spread the stage's `steps` over its epochs. Without them, an epoch is one pass over the data."""
+    if settings.steps:
+        steps_an_epoch = math.ceil(settings.steps / settings.epochs)
+    else:
+        steps_an_epoch = math.ceil(len(train) / settings.batch_size)  # type: ignore[arg-type]
+    return SampleDataModule(train, validation, settings.batch_size, steps_an_epoch, workers)

@@ -1,4 +1,4 @@
-"""The tracing paper's world: eight moves on the pixel grid, until the agent is back near its first point."""
+"""The tracing paper's environment: eight moves on the pixel grid, until the agent is back near its first point."""
 
 import cv2
 import numpy as np
@@ -8,125 +8,183 @@ from torch.nn import functional as F
 
 from edgewalk.imaging.mri.stacks import PAPER_CROP_SIZE
 from edgewalk.networks.blocks import resize
-from edgewalk.rl.environment import Environment, Transition
-from edgewalk.rl.tracing_rewards import DROPPED_POINTS, PolygonOverlap, clustering_penalty, edge_reward, iou_reward
+from edgewalk.rl.environment import Environment, StepResult, push
+from edgewalk.rl.polygon_overlap import PolygonOverlap
+from edgewalk.rl.tracing_rewards import DROPPED_POINTS, clustering_penalty, edge_reward, iou_reward
 from edgewalk.settings.lv import GridRules
 
-TRAIL_POINTS = 50
-SCENE, STEPS, FIRST = 0, 1, slice(2, 4)
-TERMS = slice(4, 4 + 2 * (DROPPED_POINTS + 1))  # running sums for the IoU, at each of the last six points
-TRAIL = slice(TERMS.stop, TERMS.stop + 2 * TRAIL_POINTS)
-NEIGHBOURS = [(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)]
-WINDOW = 51
+NEIGHBOURS = [(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)]  # each action's (x, y)
+WINDOW = 51  # the paper's: pixels a side of what the agent sees
+TRAIL_POINTS = 50  # the past points that it sees, as in the authors' code
+STARTS_A_SCENE = 64  # points of the true contour at which training episodes begin
+LAST_PIXEL = PAPER_CROP_SIZE - 1
+
+# The columns of a state, which checkpoints store. `AREAS` and `TRAIL` run from old to new.
+SCENE = 0
+STEPS = 1
+FIRST_POINT = slice(2, 4)
+AREAS = slice(4, 4 + 2 * (DROPPED_POINTS + 1))  # the two areas of `PolygonOverlap`, at each of the last few points
+TRAIL = slice(AREAS.stop, AREAS.stop + 2 * TRAIL_POINTS)  # (x, y) of the last points
+POSITION = slice(TRAIL.stop - 2, TRAIL.stop)  # the newest of them
+STATE_SIZE = TRAIL.stop
 
 
 class GridTracing(Environment):
     actions = len(NEIGHBOURS)
 
     def __init__(self, rules: GridRules, grey: Tensor, edge: Tensor, masks: Tensor | None = None) -> None:
-        """`grey` and `edge` are (n, 1, y, x) at any size; `masks` is (n, 368, 368)."""
-        self.rules, self.device, self.max_steps = rules, grey.device, rules.max_steps
+        """`grey` and `edge` are (n, 1, y, x) at any size. Training also needs the true `masks`, (n, 368, 368)."""
+        self.rules = rules
+        self.device = grey.device
+        self.max_steps = rules.max_steps
         self.reward_terms = tuple(rules.rewards)
-        self.size = grey.shape[-1]
-        local = [grey]
-        if "S" in rules.layers:
-            local.append(sobel(grey))
-        if "C" in rules.layers:
-            local.append(resize(edge, self.size))
-        self.pixels = torch.stack([layer.half().flatten() for layer in local], 1)
-        self.whole_edge = resize(edge, rules.patch)[:, 0]
         self.neighbours = torch.tensor(NEIGHBOURS, device=self.device)
-        self.overlap = None
+
+        self.image_size = grey.shape[-1]
+        close_up_layers = [grey]
+        if "S" in rules.layers:
+            close_up_layers.append(sobel(grey))
+        if "C" in rules.layers:
+            close_up_layers.append(resize(edge, self.image_size))
+        # One row for each pixel of each scene, so that a single look-up cuts every window.
+        self.pixels = torch.stack([layer.half().flatten() for layer in close_up_layers], dim=1)
+        self.whole_edge = resize(edge, rules.patch).squeeze(1)
+
+        self.overlap: PolygonOverlap | None = None
         if masks is not None:
             self.overlap = PolygonOverlap(masks)
-            distances, starts = zip(*map(_distance_and_starts, masks.cpu().numpy()), strict=True)
-            self.distance = torch.from_numpy(np.stack(distances)).to(self.device)
-            self.true_points = torch.from_numpy(np.stack(starts)).to(self.device)
+            borders = [_border(mask) for mask in masks.cpu().numpy()]
+            distances = np.stack([_distance_to(border) for border in borders])
+            starts = np.stack([_starts_on(border) for border in borders])
+            self.distance_to_border = torch.from_numpy(distances).to(self.device)
+            self.starts = torch.from_numpy(starts).to(self.device)
 
     def start(self, first_points: Tensor, scene: Tensor | None = None) -> Tensor:
-        state = first_points.new_zeros(len(first_points), TRAIL.stop)
-        state[:, SCENE] = torch.arange(len(state), device=self.device) if scene is None else scene
-        state[:, FIRST] = first_points.round()
-        state[:, TRAIL] = first_points.round().repeat(1, TRAIL_POINTS)
+        """Begin an episode at each point. Without `scene`, there is one point for each scene."""
+        if scene is None:
+            scene = torch.arange(len(first_points), device=self.device)
+        first_points = first_points.round()
+        state = first_points.new_zeros(len(first_points), STATE_SIZE)
+        state[:, SCENE] = scene
+        state[:, FIRST_POINT] = first_points
+        state[:, TRAIL] = first_points.repeat(1, TRAIL_POINTS)
         return state
 
     def training_start(self, count: int, generator: torch.Generator) -> Tensor:
-        scene, point = (self.random_index(size, count, generator) for size in self.true_points.shape[:2])
-        return self.start(self.true_points[scene, point], scene)
+        scene = self.random_index(len(self.starts), count, generator)
+        start = self.random_index(STARTS_A_SCENE, count, generator)
+        return self.start(self.starts[scene, start], scene)
 
     def observe(self, state: Tensor) -> Tensor:
-        scene, here, patch = state[:, SCENE].long(), self.position(state), self.rules.patch
-        # A window that crosses the border is cut there and stretched.
-        low = (here - WINDOW // 2).clamp(min=0) - 0.5
-        side = (here + WINDOW // 2).clamp(max=PAPER_CROP_SIZE - 1) + 0.5 - low
-        across = (torch.arange(patch, device=self.device) + 0.5) / patch
-        samples = (low[..., None] + 0.5 + side[..., None] * across) * (self.size / PAPER_CROP_SIZE)
-        x, y = samples.long().unbind(1)
-        rows = (scene[:, None, None] * self.size + y[:, :, None]) * self.size + x[:, None]
-        layers = [self.pixels.index_select(0, rows.flatten()).view(*rows.shape, -1).float()]
+        scene = state[:, SCENE].long()
+        position = self.position(state)
+        # A window that crosses the border is cut there and stretched. Its sides lie between pixels.
+        corner = (position - WINDOW // 2).clamp(min=0) - 0.5
+        far_corner = (position + WINDOW // 2).clamp(max=LAST_PIXEL) + 0.5
+        extent = far_corner - corner
+
+        layers = [self._close_up_layers(scene, corner, extent)]
         if "G" in self.rules.layers:
             layers.append(self.whole_edge[scene][..., None])
         if "P" in self.rules.layers:
-            cells = ((_trail(state) - low[:, None]) / side[:, None] * patch).floor().long()
-            visible = ((cells >= 0) & (cells < patch)).all(2)
-            slots = torch.where(visible, cells[..., 1] * patch + cells[..., 0], patch**2)
-            past = state.new_zeros(len(state), patch**2 + 1).scatter_(1, slots, 1.0)
-            layers.append(past[:, :-1].view(-1, patch, patch, 1))
-        return torch.cat(layers, 3).permute(0, 3, 1, 2)
+            layers.append(self._past_points_layer(_trail(state), corner, extent))
+        return torch.cat(layers, dim=3).permute(0, 3, 1, 2)
 
-    def step(self, state: Tensor, action: Tensor) -> Transition:
-        rules, here, first = self.rules, self.position(state), state[:, FIRST]
+    def _close_up_layers(self, scene: Tensor, corner: Tensor, extent: Tensor) -> Tensor:
+        """Sample each window at the nearest pixels, as (n, y, x, layer)."""
+        patch = self.rules.patch
+        size = self.image_size
+        across = (torch.arange(patch, device=self.device) + 0.5) / patch
+        in_crop = corner[..., None] + 0.5 + extent[..., None] * across
+        x, y = (in_crop * (size / PAPER_CROP_SIZE)).long().unbind(dim=1)
+        pixel = (scene[:, None, None] * size + y[:, :, None]) * size + x[:, None, :]
+        return self.pixels.index_select(0, pixel.flatten()).view(len(scene), patch, patch, -1).float()
+
+    def _past_points_layer(self, trail: Tensor, corner: Tensor, extent: Tensor) -> Tensor:
+        """Mark the trail in each window as ones on zeros, as (n, y, x, 1)."""
+        patch = self.rules.patch
+        cells = ((trail - corner[:, None]) / extent[:, None] * patch).floor().long()
+        visible = ((cells >= 0) & (cells < patch)).all(dim=2)
+        x, y = cells.unbind(dim=2)
+        # Points outside the window go to a spare slot: picking out the others would stall a GPU.
+        spare_slot = patch**2
+        slots = torch.where(visible, y * patch + x, spare_slot)
+        marks = trail.new_zeros(len(trail), spare_slot + 1).scatter_(1, slots, 1.0)
+        return marks[:, :spare_slot].view(-1, patch, patch, 1)
+
+    def step(self, state: Tensor, action: Tensor) -> StepResult:
+        rules = self.rules
+        position = self.position(state)
+        first_point = state[:, FIRST_POINT]
         steps = state[:, STEPS] + 1
+
         homing = steps > rules.homing_after
-        near = homing & ((here - first).norm(dim=1) < rules.homing_radius)
-        stride = torch.where(near, rules.homing_stride, rules.stride)
-        there = (here + stride[:, None] * self.neighbours[action]).clamp(0, PAPER_CROP_SIZE - 1)
-        terms = state[:, TERMS]
-        added = self.overlap.term(state[:, SCENE].long(), here, there, rules.stride) if self.overlap else 0
-        parts = [
-            state[:, :1],
-            steps[:, None],
-            first,
-            terms[:, 2:],
-            terms[:, -2:] + added,
-            state[:, TRAIL][:, 2:],
-            there,
-        ]
-        closed = homing & ((there - first).norm(dim=1) < rules.closing_radius)
-        return Transition(torch.cat(parts, 1), closed, ~closed & (steps >= rules.max_steps))
+        nearly_home = homing & ((position - first_point).norm(dim=1) < rules.homing_radius)
+        stride = torch.where(nearly_home, rules.homing_stride, rules.stride)
+        next_position = (position + stride[:, None] * self.neighbours[action]).clamp(0, LAST_PIXEL)
+
+        areas = _areas(state)[:, -1]
+        if self.overlap is not None:
+            scene = state[:, SCENE].long()
+            areas = areas + self.overlap.edge_areas(scene, position, next_position, samples=rules.stride)
+
+        next_state = state.clone()
+        next_state[:, STEPS] = steps
+        next_state[:, AREAS] = push(state[:, AREAS], areas)
+        next_state[:, TRAIL] = push(state[:, TRAIL], next_position)
+        closed = homing & ((next_position - first_point).norm(dim=1) < rules.closing_radius)
+        return StepResult(next_state, terminal=closed, timed_out=~closed & (steps >= rules.max_steps))
+
+    def rewards(self, state: Tensor, next_state: Tensor) -> Tensor:
+        scene = next_state[:, SCENE].long()
+        x, y = self.position(next_state).long().unbind(dim=1)
+        terms = {
+            "Rd": iou_reward(self.iou(next_state), self.iou(next_state, dropped=DROPPED_POINTS)),
+            "Re": edge_reward(self.distance_to_border[scene, y, x].float()),
+            "Rp": clustering_penalty(_trail(next_state), points_so_far=next_state[:, STEPS] + 1),
+        }
+        return torch.stack([terms[name] for name in self.reward_terms], dim=1)
 
     def iou(self, state: Tensor, dropped: int = 0) -> Tensor:
-        """Of the polygon walked so far, less its last `dropped` points."""
+        """Compare the truth with the polygon walked so far, less its last `dropped` points."""
         assert self.overlap is not None
-        terms = state[:, TERMS].unflatten(1, (-1, 2))[:, -1 - dropped]
-        return self.overlap.iou(state[:, SCENE].long(), terms, _trail(state)[:, -1 - dropped], state[:, FIRST])
-
-    def rewards(self, state: Tensor, following: Tensor) -> Tensor:
-        x, y = self.position(following).long().T
-        terms = {
-            "Rd": iou_reward(self.iou(following), self.iou(following, DROPPED_POINTS)),
-            "Re": edge_reward(self.distance[following[:, SCENE].long(), y, x].float()),
-            "Rp": clustering_penalty(_trail(following), following[:, STEPS] + 1),
-        }
-        return torch.stack([terms[name] for name in self.reward_terms], 1)
+        last = -1 - dropped
+        scene = state[:, SCENE].long()
+        return self.overlap.iou(scene, _areas(state)[:, last], _trail(state)[:, last], state[:, FIRST_POINT])
 
     def position(self, state: Tensor) -> Tensor:
-        return state[..., -2:]
+        return state[..., POSITION]
 
 
 def sobel(grey: Tensor) -> Tensor:
+    """Give the gradient's magnitude, scaled so that a step of 1 gives 1."""
     along_x = grey.new_tensor([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 4
-    gradient = F.conv2d(F.pad(grey, (1, 1, 1, 1), "replicate"), torch.stack([along_x, along_x.T])[:, None])
-    return torch.hypot(gradient[:, :1], gradient[:, 1:])
+    kernels = torch.stack([along_x, along_x.T])[:, None]
+    padded = F.pad(grey, (1, 1, 1, 1), mode="replicate")
+    gradient_x, gradient_y = F.conv2d(padded, kernels).chunk(2, dim=1)
+    return torch.hypot(gradient_x, gradient_y)
 
 
 def _trail(state: Tensor) -> Tensor:
     return state[:, TRAIL].unflatten(1, (-1, 2))
 
 
-def _distance_and_starts(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's distance to the mask's border, and 64 points of that border."""
-    border = mask & ~cv2.erode(mask.astype(np.uint8), None, borderValue=0).astype(bool)
+def _areas(state: Tensor) -> Tensor:
+    return state[:, AREAS].unflatten(1, (-1, 2))
+
+
+def _border(mask: np.ndarray) -> np.ndarray:
+    interior = cv2.erode(mask.astype(np.uint8), None, borderValue=0).astype(bool)
+    return mask & ~interior
+
+
+def _distance_to(border: np.ndarray) -> np.ndarray:
     distance = cv2.distanceTransform((~border).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    points = np.argwhere(border)[:, ::-1]
-    return distance.astype(np.float16), points[np.linspace(0, len(points) - 1, 64).astype(int)].astype(np.float32)
+    return distance.astype(np.float16)
+
+
+def _starts_on(border: np.ndarray) -> np.ndarray:
+    """Pick (x, y) points evenly from the border's pixels."""
+    y, x = np.nonzero(border)
+    picked = np.linspace(0, len(x) - 1, STARTS_A_SCENE).astype(int)
+    return np.stack([x[picked], y[picked]], axis=1).astype(np.float32)

@@ -6,10 +6,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from edgewalk.rl.environment import Environment, Transition
+from edgewalk.rl.environment import Environment, StepResult
 from edgewalk.rl.q_learning import epsilon_greedy
 
 StopRule = Callable[[Tensor], Tensor]  # (episodes, steps) best Q values so far -> which episodes stop
+GPU_STEPS_BETWEEN_CHECKS = 32  # asking whether all episodes have ended stalls a GPU, so there it is done rarely
+
+
+class AgentStep(NamedTuple):
+    q_values: Tensor
+    action: Tensor
+    result: StepResult
 
 
 class Walks(NamedTuple):
@@ -21,31 +28,41 @@ class Walks(NamedTuple):
 
 @torch.no_grad()
 def act(
-    network: nn.Module, environment: Environment, state: Tensor, epsilon: float, generator: torch.Generator | None
-) -> tuple[Tensor, Tensor, Transition]:
-    values = network(environment.observe(state))
-    action = epsilon_greedy(values, epsilon, generator)
-    return action, values, environment.step(state, action)
+    network: nn.Module, env: Environment, state: Tensor, epsilon: float, generator: torch.Generator | None
+) -> AgentStep:
+    """Observe, choose an action and take it."""
+    q_values = network(env.observe(state))
+    action = epsilon_greedy(q_values, epsilon, generator)
+    return AgentStep(q_values, action, env.step(state, action))
 
 
 def rollout(
-    network: nn.Module, environment: Environment, state: Tensor, epsilon: float = 0.0, stop: StopRule | None = None
+    network: nn.Module, env: Environment, state: Tensor, epsilon: float = 0.0, stop: StopRule | None = None
 ) -> Walks:
+    """Run each episode from `state` to its end. Random actions are seeded, so the same input gives the same walks."""
     network.eval()
     generator = torch.Generator(state.device).manual_seed(0)
-    states, best_values = [state], []
-    ended = terminal = torch.zeros(len(state), dtype=torch.bool, device=state.device)
+    states = [state]
+    best_q_values = []
+    ended = torch.zeros(len(state), dtype=torch.bool, device=state.device)
+    terminal = torch.zeros_like(ended)
     lengths = torch.zeros_like(ended, dtype=torch.long)
-    for step in range(environment.max_steps):
-        _, values, moved = act(network, environment, state, epsilon, generator)
-        best_values.append(values.amax(1))
-        state = torch.where(ended[:, None], state, moved.state)
+
+    for step in range(1, env.max_steps + 1):
+        q_values, _, result = act(network, env, state, epsilon, generator)
+        best_q_values.append(q_values.amax(dim=1))
+        running = ~ended
+        state = torch.where(running[:, None], result.next_state, state)
         states.append(state)
-        lengths += ~ended
-        finished = moved.terminal | stop(torch.stack(best_values, 1)) if stop else moved.terminal
-        terminal = terminal | finished & ~ended
-        ended = ended | finished | moved.timed_out
-        # Asking stalls a GPU, so there it is done rarely.
-        if (state.is_cpu or step % 32 == 31) and ended.all():
+        lengths += running
+
+        stops = result.terminal
+        if stop is not None:
+            stops = stops | stop(torch.stack(best_q_values, dim=1))
+        terminal |= stops & running
+        ended |= stops | result.timed_out
+
+        may_check = state.is_cpu or step % GPU_STEPS_BETWEEN_CHECKS == 0
+        if may_check and ended.all():
             break
-    return Walks(torch.stack(states, 1), torch.stack(best_values, 1), lengths, terminal)
+    return Walks(torch.stack(states, dim=1), torch.stack(best_q_values, dim=1), lengths, terminal)

@@ -5,24 +5,37 @@ import numpy as np
 import torch
 
 from edgewalk.lv.tracers import Examples
-from edgewalk.networks.unet import Maps
+from edgewalk.networks.unet import CROP_PLANES, Maps
+from edgewalk.rl.key_points import WINDOW
 from edgewalk.settings.lv import AGENT_FEATURES
+
+OVAL_CROP = 48
+WEDGE_TIP = WINDOW // 2  # on both axes
 
 
 def ovals(count, seed):
-    """What a perfect First-P-Net would say of oval cavities with walls."""
-    rng, (rows, columns) = np.random.default_rng(seed), np.mgrid[:48, :48] - 23.5
-    turned = (columns + 1j * rows) * np.exp(1j * rng.uniform(0, 3, (count, 1, 1)))
-    stretch = rng.uniform(1, 1.4, (count, 1, 1))
-    depth = rng.uniform(10, 14, (count, 1, 1)) - np.hypot(turned.real, turned.imag * stretch)
-    region = torch.tensor(np.stack([depth, depth + 5], 1), dtype=torch.float) * 2
-    maps = Maps(region, 2 - region.abs(), torch.zeros(count, AGENT_FEATURES, 48, 48))
-    return Examples(region[:, :1].tanh().expand(-1, 4, -1, -1), maps, region.sigmoid())
+    """Draw what a perfect First-P-Net would say of oval cavities with walls."""
+    rng = np.random.default_rng(seed)
+    angle = rng.uniform(0, 3, (count, 1, 1))
+    flattening = rng.uniform(1, 1.4, (count, 1, 1))
+    radius = rng.uniform(10, 14, (count, 1, 1))
+    wall = 5
+
+    y, x = np.mgrid[:OVAL_CROP, :OVAL_CROP] - (OVAL_CROP - 1) / 2
+    turned = (x + 1j * y) * np.exp(1j * angle)
+    depth = radius - np.hypot(turned.real, turned.imag * flattening)  # positive inside the cavity
+    region = 2 * torch.tensor(np.stack([depth, depth + wall], axis=1), dtype=torch.float)
+    maps = Maps(region, edge=2 - region.abs(), features=torch.zeros(count, AGENT_FEATURES, OVAL_CROP, OVAL_CROP))
+    crops = region[:, :1].tanh().expand(-1, CROP_PLANES, -1, -1)
+    return Examples(crops, maps, region.sigmoid())
 
 
 def wedges(count):
-    windows = np.full((count, 145, 145), 120, np.uint8)
+    """Draw windows in which dark fluid opens to the right of the centre, on a bright floor. Also returns the tips."""
+    windows = np.full((count, WINDOW, WINDOW), 120, np.uint8)
     for index, window in enumerate(windows):
-        cv2.fillPoly(window, [np.array([(72, 72), (145, 72), (145, 50 - 3 * index)])], 30)
-        window[73:81] = 220
-    return torch.from_numpy(windows), torch.full((count, 2), 72.0)
+        roof = 50 - 3 * index
+        corners = np.array([(WEDGE_TIP, WEDGE_TIP), (WINDOW, WEDGE_TIP), (WINDOW, roof)])
+        cv2.fillPoly(window, [corners], 30)
+        window[WEDGE_TIP + 1 : WEDGE_TIP + 9] = 220
+    return torch.from_numpy(windows), torch.full((count, 2), float(WEDGE_TIP))
