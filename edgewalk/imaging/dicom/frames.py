@@ -13,6 +13,7 @@ import pydicom
 from pydicom.pixels import iter_pixels
 
 from edgewalk.errors import InputError, first_line, library_errors
+from edgewalk.imaging.dicom.jpeg import plugin_for
 from edgewalk.imaging.limits import MOST_FILES, MOST_IMAGES, refuse_past
 
 PREAMBLE_LENGTH = 128
@@ -127,7 +128,7 @@ def _stored_pixels(file_frames: list[Frame]) -> Iterator[np.ndarray]:
     file_meta = file_frames[0].header.file_meta
     indices = [frame.index or 0 for frame in file_frames]
     if "TransferSyntaxUID" in file_meta and not file_meta.TransferSyntaxUID.is_deflated:
-        return iter_pixels(path, indices=indices)
+        return iter_pixels(path, indices=indices, decoding_plugin=plugin_for(file_meta.TransferSyntaxUID))
     # pydicom cannot seek to a frame in these files, so they are read whole.
     dataset = pydicom.dcmread(path, force=True)
     dataset.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian)
