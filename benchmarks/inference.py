@@ -9,7 +9,7 @@ from typing import Any
 import edgewalk
 from benchmarks.learning import trained
 from benchmarks.timing import command_cost, process_cost, seconds_of, table
-from edgewalk.cscr.batch import write_examination
+from edgewalk.cscr.storage import ExaminationFolder
 from edgewalk.datamodules.simulation.cardiac_phantom import phantom_stack
 from edgewalk.datamodules.simulation.files import (
     dicom_images,
@@ -22,7 +22,7 @@ from edgewalk.imaging.mri.inputs import read_scan
 from edgewalk.imaging.oct.bscans import prepare_bscan
 from edgewalk.imaging.pictures import read_pixels
 from edgewalk.lv.model import LVModel
-from edgewalk.lv.storage import write_study
+from edgewalk.lv.storage import StudyFolder
 from edgewalk.models.loading import SHIPPED, model_folder
 from edgewalk.models.model import Provenance
 
@@ -103,16 +103,13 @@ def references_table(work: Path, peer: Path, own_seconds: float) -> str:
 def parts_table(work: Path) -> str:
     cine, (examination,) = edgewalk.segment(work / "cine"), edgewalk.measure(work / "48")
 
-    def write(writer: Callable[..., None], result: object) -> None:
-        shutil.rmtree(folder := work / "report", ignore_errors=True)
-        folder.mkdir()
-        writer(result, folder, None)
-
     parts: dict[str, Callable[[], object]] = {
         "Read one NIfTI volume": lambda: read_scan(work / "40/0.nii.gz"),
         "Read the DICOM cine": lambda: read_scan(work / "cine"),
         "Read and prepare one B-scan": lambda: prepare_bscan(read_pixels(work / "48/scan1.png")),
-        "Write the cine's files and report": lambda: write(write_study, cine),
-        "Write the 48 scans' files and report": lambda: write(write_examination, examination),
+        "Write the cine's files and report": lambda: StudyFolder(work / "study").create(cine, None, overwrite=True),
+        "Write the 48 scans' files and report": lambda: ExaminationFolder(work / "examination").create(
+            examination, None, overwrite=True
+        ),
     }
     return table(["Part", "ms"], [[name, 1000 * seconds_of(part)] for name, part in parts.items()])

@@ -6,15 +6,26 @@ from typing import TYPE_CHECKING, Any
 from edgewalk.errors import InputError
 
 if TYPE_CHECKING:
-    from edgewalk.cscr.measurement import Examination, Measurement, measure
-    from edgewalk.lv.segmentation import Segmentation, SliceContours, segment
+    from edgewalk.cscr.answer import Measurement
+    from edgewalk.cscr.measurement import measure
+    from edgewalk.cscr.result import Examination
+    from edgewalk.lv.answer import SliceContours
+    from edgewalk.lv.segmentation import Segmentation, segment
 
 __all__ = ["Examination", "InputError", "Measurement", "Segmentation", "SliceContours", "measure", "segment"]
 
+_MODULES = {
+    "Examination": "edgewalk.cscr.result",
+    "Measurement": "edgewalk.cscr.answer",
+    "Segmentation": "edgewalk.lv.segmentation",
+    "SliceContours": "edgewalk.lv.answer",
+    "measure": "edgewalk.cscr.measurement",
+    "segment": "edgewalk.lv.segmentation",
+}
+
 
 def __getattr__(name: str) -> Any:
-    """Torch takes a second to import, which `edgewalk --help` should not wait for."""
-    if name not in __all__:
+    """Import a public name when it is first used. Torch takes a second, which `edgewalk --help` should not wait for."""
+    if name not in _MODULES:
         raise AttributeError(f"module 'edgewalk' has no attribute {name!r}")
-    module = "cscr.measurement" if name in ("Examination", "Measurement", "measure") else "lv.segmentation"
-    return getattr(import_module(f"edgewalk.{module}"), name)
+    return getattr(import_module(_MODULES[name]), name)

@@ -30,6 +30,11 @@ def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 def text_fingerprint(text: str) -> str:
     return sha256(text.encode())[:FINGERPRINT_LENGTH]
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from edgewalk.datamodules.simulation.lesions import Scene
-from edgewalk.datamodules.simulation.retina import wobble
+from edgewalk.datamodules.simulation.noise import wobble
 from edgewalk.imaging.oct.bscans import BACKGROUND, WIDTH
 
 SCAN_X = np.arange(WIDTH)

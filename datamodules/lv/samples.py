@@ -10,7 +10,7 @@ from torch.utils.data import Dataset
 
 from edgewalk.datamodules.augmentation import mri_appearance, random_turn, vary
 from edgewalk.datamodules.lv.exams import Exam
-from edgewalk.datamodules.simulation.cardiac_phantom import smooth_noise
+from edgewalk.datamodules.simulation.noise import smooth_noise
 from edgewalk.imaging.mri.stacks import box_of, crop_input, located_box, locator_input, paper_box
 from edgewalk.imaging.windows import Window
 from edgewalk.settings.lv import LVModelSettings

@@ -1,7 +1,9 @@
 """Commands for people with scans. Each imports what it needs, so that the others start fast."""
 
+import os
+import re
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 from typer import Argument, Option
@@ -10,42 +12,48 @@ from edgewalk.cli.options import Overwrite
 from edgewalk.console import tell
 from edgewalk.errors import InputError
 
+if TYPE_CHECKING:
+    from edgewalk.results.batch import BatchOptions
+
 Number = TypeVar("Number", int, float)
 Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
 ModelName = Annotated[str | None, Option(help="A run id or an exported folder, in place of the shipped weights.")]
 Device = Annotated[str, Option(help="cpu or cuda.")]
-
-
-def _numbers(kind: type[Number], text: str | None, option: str) -> list[Number] | None:
-    try:
-        return None if text is None else [kind(part) for part in text.split(",")]
-    except ValueError:
-        raise InputError(f"{option} takes numbers with commas between them, not {text!r}") from None
+RedoChanged = Annotated[
+    bool,
+    Option(
+        "--overwrite", help="Redo results whose input, model or options have changed. Corrected ones are kept aside."
+    ),
+]
+Jobs = Annotated[int, Option(metavar="N", help="Work on this many inputs at once, each in a process of its own.")]
+ShardOption = Annotated[
+    str | None, Option(metavar="I/N", help="Do only share I of N, counted from 1; other commands do the rest.")
+]
 
 
 def segment(
-    inputs: Annotated[list[Path], Argument(help="NIfTI files, ACDC patient folders or DICOM folders.")],
+    inputs: Annotated[list[Path], Argument(help="NIfTI or DICOM files, or folders that hold studies at any depth.")],
     out: Out,
+    pairs: Annotated[bool, Option("--pairs", help="Read X_ED and X_ES, or X/ed and X/es, as one study X.")] = False,
     model: ModelName = None,
     spacing: Annotated[str | None, Option(metavar="X,Y,Z", help="Voxel size in mm, in place of the file's.")] = None,
     series: Annotated[str | None, Option(metavar="N,N", help="The DICOM series numbers to use.")] = None,
     dicom_seg: Annotated[
         bool, Option("--dicom-seg", help="Also write DICOM Segmentations, which name the patient.")
     ] = False,
-    overwrite: Overwrite = False,
+    overwrite: RedoChanged = False,
+    jobs: Jobs = 1,
+    shard: ShardOption = None,
     device: Device = "cpu",
 ) -> None:
     """Trace the left ventricle; give volumes, ejection fraction and mass."""
-    from edgewalk.lv.batch import segment_all
-    from edgewalk.lv.model import LVModel
-    from edgewalk.models.loading import load_model
+    options = _batch_options(overwrite, jobs, shard)
+    sizes = _numbers(float, spacing, "--spacing")
+    series_numbers = _numbers(int, series, "--series")
+    from edgewalk.lv.batch import Segmenting, segment_all
 
-    sizes, numbers = _numbers(float, spacing, "--spacing"), _numbers(int, series, "--series")
-    loaded = load_model(LVModel, model, device)
-    _finish(
-        out,
-        segment_all(inputs, out, loaded, tell, spacing=sizes, series=numbers, dicom_seg=dicom_seg, overwrite=overwrite),
-    )
+    method = Segmenting(model=model, device=device, spacing=sizes, series=series_numbers, dicom_seg=dicom_seg)
+    _finish(out, segment_all(inputs, out, method, options, pairs))
 
 
 def measure(
@@ -56,46 +64,19 @@ def measure(
     pixel_size: Annotated[str | None, Option(metavar="LATERAL,AXIAL", help="In µm, in place of the file's.")] = None,
     radial: Annotated[bool, Option("--radial", help="The pictures are evenly spread over 180 degrees.")] = False,
     model: ModelName = None,
-    overwrite: Overwrite = False,
+    overwrite: RedoChanged = False,
+    jobs: Jobs = 1,
+    shard: ShardOption = None,
     device: Device = "cpu",
 ) -> None:
     """Find the tips of a CSCR fluid pocket; give its diameter and height."""
-    from edgewalk.cscr.batch import measure_all
-    from edgewalk.cscr.model import CscrModel
-    from edgewalk.models.loading import load_model
+    options = _batch_options(overwrite, jobs, shard)
+    sizes = _numbers(float, pixel_size, "--pixel-size")
+    from edgewalk.cscr.batch import Measuring, measure_all
 
-    sizes, loaded = _numbers(float, pixel_size, "--pixel-size"), load_model(CscrModel, model, device)
-    _finish(out, measure_all(inputs, out, loaded, tell, pixel_size=sizes, radial=radial, overwrite=overwrite))
-
-
-def _finish(out: Path, all_read: bool) -> None:
-    tell(f"Open {out / 'index.html'}")
-    raise typer.Exit(not all_read)
-
-
-def revise(
-    folder: Annotated[Path, Argument(help="A study's folder from `segment`, or the output folder of `measure`.")],
-    ed: Annotated[int | None, Option(help="The end-diastolic phase, counted from 0.")] = None,
-    es: Annotated[int | None, Option(help="The end-systolic phase.")] = None,
-    leave_out: Annotated[str | None, Option(metavar="N,N", help="Slices to leave out, counted from 0.")] = None,
-    reset: Annotated[bool, Option("--reset", help="Forget earlier --ed, --es and --leave-out.")] = False,
-    dicom_seg: Annotated[Path | None, Option(metavar="DICOM_FOLDER", help="Write DICOM Segmentations too.")] = None,
-) -> None:
-    """Make figures and reports again after editing mask.nii.gz or measurements.csv."""
-    from edgewalk.cscr import batch as oct_batch
-    from edgewalk.cscr import edits as oct_edits
-    from edgewalk.lv import batch as lv_batch
-    from edgewalk.lv.volumes import Choices
-
-    choices = Choices(ed, es, _numbers(int, leave_out, "--leave-out") or [])
-    if (folder / "contours.json").exists():
-        return tell(f"{folder}: {lv_batch.describe(lv_batch.revise_study(folder, choices, reset, dicom_seg))}")
-    out = next((path for path in (folder, folder.resolve().parent) if (path / oct_batch.TABLE).exists()), None)
-    if not out or choices != Choices():
-        raise InputError(f"{folder}: name one study's folder, or (without options) a folder with measurements.csv")
-    changed = oct_edits.revise_measurements(out)
-    for line in [f"{out / one.name}: {oct_batch.describe(one)}; edited" for one in changed] or ["No tip has changed."]:
-        tell(line)
+    _finish(
+        out, measure_all(inputs, out, Measuring(model=model, device=device, pixel_size=sizes, radial=radial), options)
+    )
 
 
 def follow_up(
@@ -105,18 +86,13 @@ def follow_up(
     overwrite: Overwrite = False,
 ) -> None:
     """Set two OCT examinations of one eye side by side."""
-    from edgewalk.cscr.batch import read_examination
-    from edgewalk.cscr.report import write_follow_up
-    from edgewalk.files import atomic_write
+    from edgewalk.cscr.follow_up import write_follow_up
 
-    out = out if out.suffix.lower() in (".html", ".htm") else out / "follow-up.html"
-    if out.exists() and not overwrite:
-        raise InputError(f"{out}: exists; pass --overwrite to replace it")
-    pair = read_examination(before), read_examination(after)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(out) as path:
-        write_follow_up(*pair, path)
-    tell(f"Open {out}")
+    page = out if out.suffix.lower() in (".html", ".htm") else out / "follow-up.html"
+    if page.exists() and not overwrite:
+        raise InputError(f"{page}: exists; pass --overwrite to replace it")
+    write_follow_up(before, after, page)
+    tell(f"Open {page}")
 
 
 def demo(out: Out = Path("edgewalk-demo")) -> None:
@@ -124,3 +100,26 @@ def demo(out: Out = Path("edgewalk-demo")) -> None:
     from edgewalk.cli.demo import run_demo
 
     run_demo(out)
+
+
+def _numbers(kind: type[Number], text: str | None, option: str) -> list[Number] | None:
+    try:
+        return None if text is None else [kind(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"{option} takes numbers with commas between them, not {text!r}") from None
+
+
+def _batch_options(overwrite: bool, jobs: int, shard: str | None) -> "BatchOptions":
+    from edgewalk.results.batch import BatchOptions, Shard
+
+    if jobs < 1:
+        raise InputError(f"--jobs {jobs} must be at least 1; this computer has {os.cpu_count()} cores")
+    found = re.fullmatch(r"(\d+)/(\d+)", shard or "1/1")
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise InputError(f"--shard {shard} must be I/N, with I from 1 to N, such as 2/8")
+    return BatchOptions(overwrite, Shard(int(found[1]), int(found[2])), jobs)
+
+
+def _finish(out: Path, all_read: bool) -> None:
+    tell(f"Open {out / 'index.html'}")
+    raise typer.Exit(0 if all_read else 1)

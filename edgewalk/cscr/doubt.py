@@ -3,9 +3,22 @@
 import numpy as np
 
 from edgewalk.cscr.finding import SIDES, Finding
-from edgewalk.results.doubt import DOUBTFUL_BELOW, Flag, confidence_left, flag
+from edgewalk.flags import DOUBTFUL, DOUBTFUL_BELOW, FOR_INFORMATION, NOT_MEASURED, Flag, Reason, confidence_left
 
 DOUBTFUL_SPREAD = 4.0  # pixels; flags a third of simulated validation lesions, and 70% of their errors
+
+UNREADABLE = Reason("unreadable", NOT_MEASURED, "{}")
+NOT_OCT = Reason("not_oct", NOT_MEASURED, "No retina was found. Is this an OCT B-scan?")
+RUNS_OFF = Reason("runs_off", FOR_INFORMATION, "The lesion runs off the {} of the picture, so it has no diameter.")
+OTHER_POCKETS = Reason("other_pockets", DOUBTFUL, "There are {} pockets; the widest is measured.")
+JOINED_POCKETS = Reason(
+    "joined_pockets", DOUBTFUL, "The roof touches the floor between the tips, so this may be two pockets."
+)
+# The confidence starts from how unsure these are, so they take no more of it.
+UNSURE_LESION = Reason("unsure_lesion", FOR_INFORMATION, "It is unsure whether there is fluid.")
+UNSURE_TIP = Reason("unsure_tip", FOR_INFORMATION, "The {} tip is unsure.")
+# A user who places a tip says that there is fluid, and where it ends.
+ANSWERED_BY_ANY_TIP = (NOT_OCT.code, UNSURE_LESION.code, RUNS_OFF.code)
 
 
 def tip_confidence(spread: np.ndarray) -> np.ndarray:
@@ -18,18 +31,18 @@ def judge(finding: Finding) -> tuple[float, list[Flag]]:
     tip_confidences = tip_confidence(finding.spread)
     flags = []
     if not finding.is_retina:
-        flags.append(flag("not_oct"))
+        flags.append(NOT_OCT.flag())
     if finding.certainty < DOUBTFUL_BELOW:
-        flags.append(flag("unsure_lesion"))
+        flags.append(UNSURE_LESION.flag())
     if finding.found:
         for side, name in enumerate(SIDES):
             if not finding.has_tip(side):
-                flags.append(flag("runs_off", name))
+                flags.append(RUNS_OFF.flag(name, side=name))
             if tip_confidences[side] < DOUBTFUL_BELOW:
-                flags.append(flag("unsure_tip", name))
+                flags.append(UNSURE_TIP.flag(name, side=name))
     if finding.other_pockets:
-        flags.append(flag("other_pockets", finding.other_pockets + 1))
+        flags.append(OTHER_POCKETS.flag(finding.other_pockets + 1))
     if finding.joined:
-        flags.append(flag("joined_pockets"))
+        flags.append(JOINED_POCKETS.flag())
     least_sure = float(min(finding.certainty, *tip_confidences))
     return confidence_left(least_sure, flags), flags

@@ -1,81 +1,69 @@
-"""Taking a user's corrections from `measurements.csv`."""
+"""From a row of `measurements.csv` as a user has typed it to a correction of its scan."""
 
-from pathlib import Path
+from collections.abc import Mapping
 
 import numpy as np
 
-from edgewalk.cscr.batch import TABLE, read_examination, read_rows, stored_examination, summarise, write_examination
-from edgewalk.cscr.lesions import SIDES
-from edgewalk.cscr.measurement import Examination, Measurement
-from edgewalk.errors import InputError, prefix_errors
-from edgewalk.imaging.oct.tip_tables import read_tips, whole_number
-from edgewalk.results import folders
-from edgewalk.results.doubt import flag
+from edgewalk.cscr.answer import Measurement, Point
+from edgewalk.cscr.corrections import SetTips, is_same_tip, status_of
+from edgewalk.cscr.result import Examination
+from edgewalk.errors import InputError
+from edgewalk.imaging.oct.tip_tables import read_tips
+from edgewalk.results.job import Row
+from edgewalk.results.record import Correction
 
 
-def revise_measurements(out: Path) -> list[Examination]:
-    """Take the tips from `measurements.csv`, and make the figures and reports again. Returns what changed."""
-    with folders.lock_output(out, "cscr"):
-        rows, stored = read_rows(out), folders.results_in(out, "cscr")
-        examinations, changed, seen = (
-            {name: stored_examination(one, name) for name, one in stored.items()},
-            set(),
-            set(),
-        )
-        for line, row in rows.items():
-            with prefix_errors(f"{out / TABLE}, row {line}"):
-                name, index = row["examination"], whole_number(row, "scan")
-                if (
-                    name not in examinations
-                    or index is None
-                    or index >= len(examinations[name].scans)
-                    or (name, index) in seen
-                ):
-                    raise InputError(
-                        "its examination and scan columns are repeated, or name nothing that was measured here"
-                    )
-                seen.add((name, index))
-                if _apply(row, examinations[name].scans[index]):
-                    changed.add(name)
-        for name in sorted(changed):
-            pictures = read_examination(out / name)
-            examinations[name].fundus_jpeg = pictures.fundus_jpeg
-            for scan, old in zip(examinations[name].scans, pictures.scans, strict=True):
-                scan.jpeg = old.jpeg
-            with prefix_errors(out / name), folders.replacing(out / name, overwrite=True) as folder:
-                write_examination(examinations[name], folder, stored[name]["source"])
-        summarise(out, [], list(rows.values()))
-    return [examinations[name] for name in sorted(changed)]
+def tip_edits(typed: Mapping[str, str], shown: Row, examination: Examination) -> list[Correction]:
+    """Changed tips decide the status. Changing the status alone to `none` clears them, and back again restores them."""
+    correction = _asked_for(typed, shown, examination)
+    if correction is None:
+        return []
+    scan = examination.scans[correction.scan]
+    is_so_already = is_same_tip(correction.left, scan.left) and is_same_tip(correction.right, scan.right)
+    return [] if is_so_already and correction.status == scan.status else [correction]
 
 
-def _apply(row: dict[str, str], scan: Measurement) -> bool:
-    """Changed tips decide the status; changing the status alone to `none` clears them."""
+def _asked_for(typed: Mapping[str, str], shown: Row, examination: Examination) -> SetTips | None:
+    index = shown["scan"]
+    scan = examination.scans[index]
+    status = typed["status"].lower() or shown["status"]
+    new_status = status if status != shown["status"] else None
     if scan.status == "error":
-        return False
-    status = row["status"].lower()
-    cleared = status == "none" != scan.status
-    tips = None if cleared else read_tips(row | {"status": "" if status == scan.status else status}, tuple(scan.size))
-    new = [None if tips is None or np.isnan(tips[side, 0]) else tips[side].tolist() for side in (0, 1)]
-    moved = [side for side, tip in zip(SIDES, new, strict=True) if not _same(tip, getattr(scan, side))]
-    if not moved:
-        if status != scan.status:
-            raise InputError(
-                f"the status was changed to {status!r} but the tips were not; edit the tips, or set it to none"
-            )
-        return False
-    scan.left, scan.right = new
-    scan.status, scan.edited = ("none", "partial", "lesion")[sum(map(bool, new))], True
-    for side in moved:
-        setattr(scan, f"{side}_confidence", None)
-    deepest = scan.height_line[0][0] if scan.height_line else np.nan
-    if not any(new) or not (scan.left or [-np.inf])[0] <= deepest <= (scan.right or [np.inf])[0]:
-        scan.height_line = None
-    untouched = [flag("unsure_tip", side) for side in SIDES if side not in moved]
-    scan.flags = [one for one in scan.flags if one in untouched]
-    scan.flags += [flag("runs_off", side) for side, tip in zip(SIDES, new, strict=True) if any(new) and not tip]
-    scan.confidence = min(value for value in (scan.left_confidence, scan.right_confidence, 1.0) if value is not None)
-    return True
+        if new_status or typed["left_x"] or typed["right_x"]:
+            raise InputError("this file could not be read, so it takes no tips")
+        return None
+    if new_status == "none":
+        return SetTips(scan=index, status="none", left=None, right=None)
+
+    tips = read_tips({**typed, "status": new_status or ""}, tuple(scan.size))
+    left, right = (None, None) if tips is None else map(_point, tips)
+    left_moved = not is_same_tip(left, _shown_tip(shown, "left"))
+    right_moved = not is_same_tip(right, _shown_tip(shown, "right"))
+    if left_moved or right_moved:
+        # The other tip may have been corrected since this row was written.
+        left = left if left_moved else scan.left
+        right = right if right_moved else scan.right
+        return SetTips(scan=index, status=status_of(left, right), left=left, right=right)
+    if new_status is None:
+        return None
+    if shown["status"] == "none" and (earlier := _last_lesion(examination, index)):
+        return earlier
+    raise InputError(f"the status was changed to {status!r} but the tips were not; edit the tips, or set it to none")
 
 
-def _same(first: list[float] | None, second: list[float] | None) -> bool:
-    return bool(np.allclose(first, second, atol=0.051)) if first and second else first is second
+def _point(tip: np.ndarray) -> Point | None:
+    return None if np.isnan(tip).any() else tip.tolist()
+
+
+def _shown_tip(row: Row, side: str) -> Point | None:
+    return None if row[f"{side}_x"] is None else [row[f"{side}_x"], row[f"{side}_y"]]
+
+
+def _last_lesion(examination: Examination, index: int) -> SetTips | None:
+    """Give the tips that a scan had before it was set to `none`."""
+    states: list[Measurement | SetTips] = [examination.answer.scans[index]]
+    states += [correction for correction in examination.record.in_force(SetTips) if correction.scan == index]
+    for state in reversed(states):
+        if state.status != "none":
+            return SetTips(scan=index, status=state.status, left=state.left, right=state.right)
+    return None

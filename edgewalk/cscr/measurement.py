@@ -4,148 +4,26 @@ import itertools
 import math
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
-from edgewalk.cscr.lesions import SIDES, Finding, judge, tip_confidence
+from edgewalk.cscr.answer import Answer, Measurement, Point
+from edgewalk.cscr.doubt import UNREADABLE, judge, tip_confidence
+from edgewalk.cscr.finding import Finding
 from edgewalk.cscr.model import CscrModel
+from edgewalk.cscr.result import Examination
 from edgewalk.errors import InputError, first_line
 from edgewalk.imaging.oct.bscans import BScan, crop, denoise, prepare_bscan, resized
-from edgewalk.imaging.oct.image import OctImage
-from edgewalk.imaging.oct.inputs import ExaminationFiles, examinations_in
+from edgewalk.imaging.oct.image import OctImage, pixel_size_um
+from edgewalk.imaging.oct.inputs import ExaminationFiles, find_examinations
 from edgewalk.imaging.oct.readers import read_oct
 from edgewalk.models.loading import load_model
-from edgewalk.results.doubt import DOUBTFUL_BELOW, Flag, flag
 
-Point = list[float]
-SCANS_AT_ONCE = 48
-FUNDUS_SIDE = 640
-
-
-@dataclass
-class Measurement:
-    """One B-scan. Points are (x, y) in the input file's pixels; a tip that is off the picture is None."""
-
-    file: str
-    source: str  # the file's whole path
-    page: int | None = None  # within a file of several scans
-    status: str = "error"  # lesion, partial, none or error
-    left: Point | None = None
-    right: Point | None = None
-    left_confidence: float | None = None
-    right_confidence: float | None = None
-    confidence: float = 0.0
-    flags: list[Flag] = field(default_factory=list)
-    height_line: list[Point] | None = None  # the roof and the floor where the fluid is deepest
-    pixel_um: Point | None = None  # lateral, axial
-    line: list[Point] | None = None  # where the scan runs, seen from the front
-    edited: bool = False
-    size: list[int] = field(default_factory=list)  # the picture's width and height
-    box: list[int] = field(default_factory=list)  # the B-scan's left, top, right and bottom in it
-    paths: list[list[Point]] = field(default_factory=list, repr=False)  # the agents'
-    jpeg: bytes = field(default=b"", repr=False)  # the B-scan alone, without text round it
-
-    def _length(self, ends: Sequence[Point | None] | None, scale: Sequence[float] | None) -> float | None:
-        if not ends or not ends[0] or not ends[1] or not scale:
-            return None
-        return round(math.hypot(*((a - b) * size for a, b, size in zip(ends[0], ends[1], scale, strict=True))), 2)
-
-    @property
-    def diameter_px(self) -> float | None:
-        return self._length([self.left, self.right], (1, 1))
-
-    @property
-    def diameter_um(self) -> float | None:
-        return self._length([self.left, self.right], self.pixel_um)
-
-    @property
-    def height_px(self) -> float | None:
-        return self._length(self.height_line, (1, 1))
-
-    @property
-    def height_um(self) -> float | None:
-        return self._length(self.height_line, self.pixel_um)
-
-    @property
-    def angle_deg(self) -> float | None:
-        """Anticlockwise from the horizontal, from 0 to 180."""
-        if not self.line:
-            return None
-        (x0, y0), (x1, y1) = self.line
-        return round(math.degrees(math.atan2(y0 - y1, x1 - x0)), 1) % 180
-
-    @property
-    def doubtful(self) -> bool:
-        return self.confidence < DOUBTFUL_BELOW
-
-    @property
-    def label(self) -> str:
-        return self.file if self.page is None else f"{self.file}, scan {self.page}"
-
-
-@dataclass
-class Examination:
-    name: str
-    model: dict[str, Any]
-    scans: list[Measurement]
-    part: int = 0
-    eye: str | None = None
-    fundus_size: list[int] | None = None
-    fundus_jpeg: bytes = field(default=b"", repr=False)
-
-    @property
-    def unit(self) -> str:
-        """`um` where every readable scan has a pixel size, else `px`."""
-        readable = [scan for scan in self.scans if scan.status != "error"]
-        return "um" if readable and all(scan.pixel_um for scan in readable) else "px"
-
-    @property
-    def is_radial(self) -> bool:
-        angles = {round(scan.angle_deg) for scan in self.scans if scan.angle_deg is not None}
-        return (
-            len(angles) >= 2
-            and all(scan.line for scan in self.scans)
-            and any(15 < (a - min(angles)) < 165 for a in angles)
-        )
-
-    @property
-    def summary(self) -> dict[str, float | None]:
-        """The maximum, minimum and mean diameter and the greatest height, each in `_px` and `_um`."""
-        figures: dict[str, float | None] = {}
-        for unit in ("px", "um"):
-            known = [scan for scan in self.scans if unit in ("px", self.unit)]
-            diameters = [value for scan in known if (value := getattr(scan, f"diameter_{unit}")) is not None]
-            heights = [value for scan in known if (value := getattr(scan, f"height_{unit}")) is not None]
-            figures[f"max_diameter_{unit}"], figures[f"min_diameter_{unit}"] = (
-                max(diameters, default=None),
-                min(diameters, default=None),
-            )
-            figures[f"mean_diameter_{unit}"] = round(sum(diameters) / len(diameters), 2) if diameters else None
-            figures[f"max_height_{unit}"] = max(heights, default=None)
-        return figures
-
-    @property
-    def counts(self) -> dict[str, int]:
-        return {
-            status: sum(scan.status == status for scan in self.scans)
-            for status in ("lesion", "partial", "none", "error")
-        }
-
-    @property
-    def confidence(self) -> float:
-        return min(scan.confidence for scan in self.scans)
-
-    @property
-    def doubtful(self) -> bool:
-        return any(scan.doubtful for scan in self.scans)
-
-    @property
-    def edited(self) -> bool:
-        return any(scan.edited for scan in self.scans)
+SCANS_AT_ONCE = 48  # the agents of all of them walk as one batch, and memory stays flat
+FUNDUS_WIDTH = 640
+JPEG_QUALITY = 80
 
 
 def measure(
@@ -164,82 +42,135 @@ def measure(
     check_pixel_size(pixel_size)
     loaded = load_model(CscrModel, model, device)
     paths = [Path(inputs)] if isinstance(inputs, str | Path) else list(map(Path, inputs))
-    return [measure_examination(one, loaded, pixel_size, radial) for one in examinations_in(paths)]
+    return [
+        Examination(files.name, measure_examination(files, loaded, pixel_size, radial))
+        for files in find_examinations(paths).examinations
+    ]
 
 
 def check_pixel_size(pixel_size: Sequence[float] | None) -> None:
-    if pixel_size is not None and (len(pixel_size) != 2 or not all(0.2 <= size <= 300 for size in pixel_size)):
+    if pixel_size is None:
+        return
+    if len(pixel_size) != 2 or pixel_size_um(pixel_size[0] / 1000, pixel_size[1] / 1000) is None:
         raise InputError("--pixel-size takes LATERAL,AXIAL in µm (not mm), such as 11.6,3.9")
 
 
 def measure_examination(
     files: ExaminationFiles, model: CscrModel, pixel_size: Sequence[float] | None, radial: bool
-) -> Examination:
-    examination = Examination(files.name, model.identity, [], files.part)
-    if not files.files:
-        examination.scans.append(
-            Measurement(files.name, str(files.origin[0]), flags=[flag("unreadable", "holds no OCT scans")])
-        )
-    prepared = _prepare(files, examination, pixel_size)
-    while some := list(itertools.islice(prepared, SCANS_AT_ONCE)):
-        images = [denoise(scan.image) if model.settings.denoise else scan.image for _, scan in some]
-        for (measurement, scan), finding in zip(some, model.find(images), strict=True):
+) -> Answer:
+    reader = _ExaminationReader(files, pixel_size)
+    prepared = reader.prepared_scans()
+    while batch := list(itertools.islice(prepared, SCANS_AT_ONCE)):
+        images = [denoise(scan.image) if model.settings.denoise else scan.image for _, scan in batch]
+        for (measurement, scan), finding in zip(batch, model.find(images), strict=True):
             _record(measurement, scan, finding)
-    if radial and not any(scan.line for scan in examination.scans):
-        examination.fundus_jpeg, examination.fundus_size = b"", None  # where the lines lie on it is not known
-        for index, measurement in enumerate(examination.scans):
-            x, y = (turn(math.pi * index / len(examination.scans)) for turn in (math.cos, math.sin))
-            measurement.line = [[-x, y], [x, -y]]
-    return examination
+    fundus = reader.fundus
+    if radial and not any(scan.line for scan in reader.measurements):
+        _spread_evenly(reader.measurements)
+        fundus = None  # where the lines lie on it is not known
+    return Answer(
+        model=model.identity,
+        scans=reader.measurements,
+        part=files.part,
+        eye=reader.eye,
+        fundus_size=None if fundus is None else [fundus.shape[1], fundus.shape[0]],
+        fundus_jpeg=b"" if fundus is None else _fundus_jpeg(fundus),
+    )
 
 
-def _prepare(
-    files: ExaminationFiles, examination: Examination, pixel_size: Sequence[float] | None
-) -> Iterator[tuple[Measurement, BScan]]:
-    """Adds a measurement to the examination for each scan, and one with the status `error` for each bad file."""
-    root = os.path.commonpath([path.parent for path in files.files]) if files.files else ""
-    for path in files.files:
-        name, first = path.relative_to(root).as_posix(), len(examination.scans)
-        try:
-            for image in read_oct(path, files.part):
-                scan, size = prepare_bscan(image.pixels), pixel_size or image.pixel_um
-                measurement = Measurement(name, str(path), pixel_um=list(size) if size else None, box=list(scan.box))
-                measurement.size, measurement.jpeg = list(image.pixels.shape[::-1]), _jpeg(scan.image)
-                measurement.line = None if image.line is None else image.line.round(3).tolist()
-                examination.scans.append(measurement)
-                examination.eye = examination.eye or image.eye
-                _keep_fundus(examination, image, scan)
-                yield measurement, scan
-        except (InputError, OSError) as error:
-            examination.scans.append(Measurement(name, str(path), flags=[flag("unreadable", first_line(error))]))
-        for page, measurement in enumerate(own := examination.scans[first:]):
-            measurement.page = page if len(own) > 1 else None
+class _ExaminationReader:
+    """Reads scans one at a time, and gathers what their files say of the examination."""
+
+    def __init__(self, files: ExaminationFiles, pixel_size: Sequence[float] | None) -> None:
+        self.files = files
+        self.pixel_size = pixel_size
+        self.measurements: list[Measurement] = []
+        self.eye: str | None = None
+        self.fundus: np.ndarray | None = None
+
+    def prepared_scans(self) -> Iterator[tuple[Measurement, BScan]]:
+        """Yield each scan with its measurement to fill. A bad file adds a measurement with the status `error`."""
+        if not self.files.files:
+            self._add_error(self.files.name, self.files.path, "holds no OCT scans")
+            return
+        root = os.path.commonpath([path.parent for path in self.files.files])
+        for path in self.files.files:
+            name = path.relative_to(root).as_posix()
+            first = len(self.measurements)
+            try:
+                for image in read_oct(path, self.files.part):
+                    yield self._add_scan(name, path, image)
+            except (InputError, OSError) as error:
+                self._add_error(name, path, first_line(error))
+            pages = self.measurements[first:]
+            if len(pages) > 1:
+                for page, measurement in enumerate(pages):
+                    measurement.page = page
+
+    def _add_error(self, name: str, path: Path, cause: str) -> None:
+        self.measurements.append(Measurement(name, str(path), flags=[UNREADABLE.flag(cause)]))
+
+    def _add_scan(self, name: str, path: Path, image: OctImage) -> tuple[Measurement, BScan]:
+        scan = prepare_bscan(image.pixels)
+        pixel_um = self.pixel_size or image.pixel_um
+        height, width = image.pixels.shape
+        measurement = Measurement(
+            name,
+            str(path),
+            pixel_um=list(pixel_um) if pixel_um else None,
+            line=None if image.line is None else image.line.round(3).tolist(),
+            size=[width, height],
+            box=list(scan.box),
+            jpeg=_jpeg(scan.image),
+        )
+        self.measurements.append(measurement)
+        self.eye = self.eye or image.eye
+        if self.fundus is None:
+            self.fundus = _fundus_of(image, scan)
+        return measurement, scan
+
+
+def _fundus_of(image: OctImage, scan: BScan) -> np.ndarray | None:
+    """Take the export's own fundus picture, or else one that stands beside the scan."""
+    fundus = crop(image.pixels, scan.fundus_box) if image.fundus is None and scan.fundus_box else image.fundus
+    return fundus if fundus is not None and fundus.size else None
+
+
+def _fundus_jpeg(fundus: np.ndarray) -> bytes:
+    height, width = fundus.shape
+    shown = resized(fundus.astype(np.float32), FUNDUS_WIDTH, max(1, FUNDUS_WIDTH * height // width))
+    return _jpeg(cv2.normalize(shown, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U))
 
 
 def _jpeg(image: np.ndarray) -> bytes:
-    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 
-def _keep_fundus(examination: Examination, image: OctImage, scan: BScan) -> None:
-    fundus = crop(image.pixels, scan.fundus_box) if image.fundus is None and scan.fundus_box else image.fundus
-    if fundus is not None and fundus.size and not examination.fundus_jpeg:
-        examination.fundus_size = list(fundus.shape[::-1])
-        shown = resized(fundus.astype(np.float32), FUNDUS_SIDE, max(1, FUNDUS_SIDE * len(fundus) // fundus.shape[1]))
-        examination.fundus_jpeg = _jpeg(cv2.normalize(shown, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U))
+def _spread_evenly(measurements: Sequence[Measurement]) -> None:
+    """Give the scans lines through one centre, from the horizontal and anticlockwise through 180 degrees."""
+    for index, measurement in enumerate(measurements):
+        angle = math.pi * index / len(measurements)
+        measurement.line = [[-math.cos(angle), math.sin(angle)], [math.cos(angle), -math.sin(angle)]]
 
 
 def _record(measurement: Measurement, scan: BScan, finding: Finding) -> None:
-    def in_file(points: np.ndarray) -> Any:
-        inside = scan.to_picture(points).clip(0, np.subtract(measurement.size, 1))
-        return inside.round(1).tolist() if np.isfinite(points).all() else None
+    """Fill in a measurement from what was found, in the file's own pixels."""
 
-    (measurement.confidence, measurement.flags), measurement.status = judge(finding), "none"
-    if finding.found:
-        measurement.left, measurement.right = map(in_file, finding.tips)
-        measurement.status = "lesion" if measurement.left and measurement.right else "partial"
-        measurement.height_line, measurement.paths = (
-            in_file(finding.height_line),
-            [in_file(path) for path in finding.paths],
-        )
-        for side, sureness in zip(SIDES, tip_confidence(finding.spread).round(3).tolist(), strict=True):
-            setattr(measurement, f"{side}_confidence", sureness if getattr(measurement, side) else None)
+    def in_file(points: np.ndarray) -> list:
+        inside = scan.to_picture(points).clip(0, np.subtract(measurement.size, 1))
+        return inside.round(1).tolist()
+
+    def tip_in_file(tip: np.ndarray) -> Point | None:
+        return in_file(tip) if np.isfinite(tip).all() else None
+
+    measurement.confidence, measurement.flags = judge(finding)
+    if not finding.found:
+        measurement.status = "none"
+        return
+    measurement.left, measurement.right = map(tip_in_file, finding.tips)
+    measurement.status = "lesion" if measurement.left and measurement.right else "partial"
+    left_confidence, right_confidence = tip_confidence(finding.spread).round(3).tolist()
+    measurement.left_confidence = left_confidence if measurement.left else None
+    measurement.right_confidence = right_confidence if measurement.right else None
+    measurement.height_line = in_file(finding.height_line) if np.isfinite(finding.height_line).all() else None
+    measurement.paths = [in_file(path) for path in finding.paths]

@@ -9,7 +9,7 @@ from edgewalk.cscr.doubt import judge
 from edgewalk.cscr.finding import SIDES, Finding, no_points
 from edgewalk.datamodules.cscr.data import LabelledScan
 from edgewalk.datamodules.simulation.lesions import Scene
-from edgewalk.results.doubt import DOUBTFUL_BELOW
+from edgewalk.flags import DOUBTFUL_BELOW
 
 NEAR_PIXELS = 10  # a judgement of where an imprecise tip becomes a wrong one; the paper has no such score
 

@@ -10,7 +10,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from edgewalk.datamodules.lv.exams import Exam
-from edgewalk.datamodules.simulation.cardiac_phantom import smooth_noise
+from edgewalk.datamodules.simulation.noise import smooth_noise
 from edgewalk.imaging.mri.scan import Scan
 from edgewalk.imaging.mri.stacks import CAVITY
 from edgewalk.lightning_modules.metrics import dice
@@ -86,7 +86,7 @@ def _score_copy(model: LVModel, exam: Exam, copy: DegradedCopy) -> dict[str, obj
         "phase": exam.phase,
         "copy": copy.name,
         "dice": dice(cavity, exam.labels == CAVITY),
-        "start": result.scan_confidence,
+        "start": result.answer.confidence,
         "confidence": result.confidence,
         "doubtful": result.doubtful,
         "flags": " ".join(flag.code for flag in result.flags),

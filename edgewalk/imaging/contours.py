@@ -14,20 +14,24 @@ def polygon_area(points: np.ndarray) -> float:
 
 def largest_contour(field: np.ndarray, level: float = 0.5) -> np.ndarray:
     """Trace the sub-pixel outline of the largest region above `level`. It is empty where there is none."""
+    return max(all_contours(field, level), key=polygon_area, default=NO_CONTOUR)
+
+
+def all_contours(field: np.ndarray, level: float = 0.5) -> list[np.ndarray]:
+    """Trace the outlines of every region above `level`, and of their holes."""
     above = field > level
     rows = np.flatnonzero(above.any(axis=1))
     columns = np.flatnonzero(above.any(axis=0))
     if not rows.size:
-        return NO_CONTOUR
+        return []
     # A frame below the level closes the outline of a region that touches the border.
     outside = 0 if level > 0 else -1e4
     padded = np.pad(field, 1, constant_values=outside)
     # Only the regions' bounding box is searched, with one pixel round it.
     searched = padded[rows[0] : rows[-1] + 3, columns[0] : columns[-1] + 3].astype(float)
     corner = np.array([columns[0] - 1, rows[0] - 1])
-    outlines = [np.asarray(line) for line in contourpy.contour_generator(z=searched).lines(level)]
-    largest = max(outlines, key=polygon_area)
-    return largest[:-1] + corner  # its last point repeats the first
+    lines = contourpy.contour_generator(z=searched).lines(level)
+    return [np.asarray(line)[:-1] + corner for line in lines]  # a line's last point repeats its first
 
 
 def rasterise(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,120 +1,80 @@
-"""`edgewalk segment` and its corrections, over a folder of results."""
+"""`edgewalk segment`: many studies into one cohort."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from edgewalk.errors import InputError, prefix_errors
-from edgewalk.files import atomic_write
-from edgewalk.imaging.mri.inputs import read_scan, studies_in, study_name
+from edgewalk.console import tell
+from edgewalk.imaging.mri.discovery import StudyFiles, find_studies, read_study
 from edgewalk.imaging.mri.scan import Scan
+from edgewalk.lv.corrections import StudyRecord
+from edgewalk.lv.dicom_source import checked_for_segmentation
 from edgewalk.lv.model import LVModel
-from edgewalk.lv.segmentation import Segmentation, segment_scan
-from edgewalk.lv.storage import read_study, write_study
-from edgewalk.lv.volumes import Choices
-from edgewalk.results import folders
-from edgewalk.results.pages import write_index
-from edgewalk.tables import write_table
+from edgewalk.lv.result import Study
+from edgewalk.lv.segmentation import check_spacing, segment_scan
+from edgewalk.lv.storage import DICOM_SEG, LV_JOB, StudyFolder
+from edgewalk.models.loading import load_model
+from edgewalk.results import version1
+from edgewalk.results.batch import BatchOptions, Method, run_batch
+from edgewalk.results.cohort import Cohort
+from edgewalk.results.source import Input, Source
 
-FIGURES = {"volume_ml": "Volume (ml)", "edv_ml": "EDV (ml)", "esv_ml": "ESV (ml)", "sv_ml": "SV (ml)"}
-FIGURES |= {"ef_percent": "EF (%)", "mass_g": "Mass (g)", "area_mm2": "Area (mm²)"}
-SUMMARY = [
-    "study",
-    "status",
-    *FIGURES,
-    "ed_phase",
-    "es_phase",
-    "confidence",
-    "doubtful",
-    "edited",
-    "flags",
-    "format_version",
-]
+
+@dataclass(frozen=True, kw_only=True)
+class Segmenting(Method[StudyFolder]):
+    model: str | None = None
+    device: str = "cpu"
+    spacing: list[float] | None = None
+    series: list[int] | None = None
+    dicom_seg: bool = False
+
+    def _model(self) -> LVModel:
+        return load_model(LVModel, self.model, self.device)
+
+    def settings(self) -> tuple[object, ...]:
+        return self._model().weights_sha256, self.spacing, self.series
+
+    def version_1_origins(self, one: Input) -> list[str]:
+        return [version1.origin_fingerprint(str(one.path.resolve()))]
+
+    def version_1_statuses(self, one: Input, out: Path) -> Iterator[str]:
+        for dicom_seg in (False, True):
+            yield version1.status_fingerprint([one.path], out, (*self.settings(), dicom_seg))
+
+    def write_result(self, one: Input, folder: StudyFolder, source: Source, first_revision: int) -> Study:
+        scan = read_study(one.payload, self.series)
+        study = segment_scan(scan, folder.path.name, self._model(), self.spacing)
+        if first_revision:
+            study = study.with_record(StudyRecord(first_revision=first_revision))
+        if self.dicom_seg and study.status == "ok":
+            _ask_for_dicom_seg(folder, scan)
+        folder.create(study, source, overwrite=True)
+        return study
+
+    def complete(self, one: Input, folder: StudyFolder) -> list[str]:
+        if self.dicom_seg and not (folder.path / DICOM_SEG).exists() and folder.read_summary()["status"] == "ok":
+            _ask_for_dicom_seg(folder, read_study(one.payload, self.series))
+            folder.revise()
+        return []
+
+
+def _ask_for_dicom_seg(folder: StudyFolder, scan: Scan) -> None:
+    folder.wants_dicom_seg = True
+    folder.dicom_source = lambda _: checked_for_segmentation(scan)
 
 
 def segment_all(
-    inputs: Sequence[Path],
-    out: Path,
-    model: LVModel,
-    tell: Callable[[str, bool], None],
-    *,
-    spacing: Sequence[float] | None = None,
-    series: Sequence[int] | None = None,
-    dicom_seg: bool = False,
-    overwrite: bool = False,
+    inputs: Sequence[Path], out: Path, method: Segmenting, options: BatchOptions, pairs: bool = False
 ) -> bool:
-    """Whether every input could be read."""
-
-    def run(path: Path, folder: Path, name: str, source: dict[str, str]) -> str:
-        scan = read_scan(path, series)
-        result = segment_scan(scan, name, model, spacing)
-        if dicom_seg and result.status == "ok":
-            _write_dicom_seg(scan, result, folder)
-        write_study(result, folder, source)
-        return describe(result)
-
-    studies = [study for path in inputs for study in studies_in(path)]
-    jobs = [
-        folders.Job(study_name(path), str(path), str(path.resolve()), [path], partial(run, path)) for path in studies
-    ]
-    with folders.lock_output(out, "lv"):
-        outcome = folders.run_batch(out, jobs, (model.identity["sha256"], spacing, series, dicom_seg), overwrite, tell)
-        summarise(out, outcome.errors)
-    return not outcome.errors
+    """Segment each study at or below the inputs into `out`. Returns whether all could be read."""
+    check_spacing(method.spacing)
+    method.settings()  # a model that cannot be loaded is one error, not one for each study
+    cohort = Cohort.create(out, LV_JOB)
+    found = find_studies(inputs, pairs)
+    for remark in found.remarks:
+        tell(remark)
+    return run_batch(cohort, [_as_input(study) for study in found.studies], method, options)
 
 
-def _write_dicom_seg(scan: Scan, result: Segmentation, folder: Path) -> None:
-    from edgewalk.imaging.mri.dicom_seg import write_segmentations
-
-    if not scan.frames or not scan.frames[0][0].frame.spacing:
-        raise InputError("--dicom-seg needs DICOM input that states its pixel spacing")
-    if scan.voxels.shape != result.labels.shape:
-        raise InputError("those DICOM images are not the ones that this result was made from")
-    write_segmentations(scan, result.labels, folder / "dicom-seg", result.mask_edited)
-
-
-def describe(result: Segmentation) -> str:
-    if result.status != "ok":
-        return " ".join(["nothing found.", *(one.message for one in result.flags)])
-    shown = [("EDV", result.edv_ml, " ml"), ("ESV", result.esv_ml, " ml"), ("EF", result.ef_percent, "%")]
-    shown += [("volume", None if result.edv_ml else result.volume_ml, " ml"), ("area", result.area_mm2, " mm2")]
-    parts = [f"{label} {value:.1f}{unit}" for label, value, unit in shown if value is not None]
-    parts += [f"series {','.join(map(str, result.series))}"] * bool(result.series) + ["edited"] * result.edited
-    parts.append(f"confidence {result.confidence:.2f}" + " (doubtful)" * result.doubtful)
-    urgent = [one.message for one in result.flags if result.doubtful or one.code == "no_spacing"]
-    return " ".join([", ".join(parts) + ".", *urgent])
-
-
-def summarise(out: Path, errors: dict[str, str]) -> None:
-    """The table and index page of all results in `out`, the most doubtful first."""
-    rows = [
-        {"study": name, "status": "error", "confidence": 0.0, "doubtful": True, "flags": why}
-        for name, why in errors.items()
-    ]
-    for name, result in folders.results_in(out, "lv").items():
-        rows.append(result | {"study": name, "flags": " ".join(one["message"] for one in result["flags"])})
-    rows = [{key: row.get(key) for key in SUMMARY} | {"format_version": folders.FORMAT_VERSION} for row in rows]
-    rows.sort(key=lambda row: row["confidence"])  # type: ignore[arg-type, return-value]
-    write_index(out, "lv", "study", FIGURES, rows)
-    with atomic_write(out / "summary.csv") as path:
-        write_table(path, SUMMARY, rows)
-
-
-def revise_study(folder: Path, choices: Choices, reset: bool = False, dicom: Path | None = None) -> Segmentation:
-    """Make the figures and the report again, from the mask as it now is and from the choices."""
-    folder = folder.resolve()
-    result, source = read_study(folder)
-    given = {key: value for key, value in vars(choices).items() if value not in (None, [])}
-    with prefix_errors(folder):
-        result = replace(result, choices=replace(Choices() if reset else result.choices, **given)).measured()
-        if (folder / "dicom-seg").exists() and not dicom:
-            raise InputError("holds DICOM Segmentations, which must be made again too: add --dicom-seg DICOM_FOLDER")
-        with folders.replacing(folder, overwrite=True) as partial:
-            if dicom:
-                _write_dicom_seg(read_scan(dicom, result.series), result, partial)
-            write_study(result, partial, source)
-    if source:  # it is one of a batch
-        with folders.lock_output(folder.parent, "lv"):
-            summarise(folder.parent, {})
-    return result
+def _as_input(study: StudyFiles) -> Input:
+    return Input(study.path, study.root, study.files, part=study.part, name=study.name, payload=study)

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edgewalk.flags import DOUBTFUL, NOT_MEASURED, PROBABLY_WRONG, Flag, Reason
 from edgewalk.imaging.contours import distance_to_contour, polygon_area
 from edgewalk.lv.locating import nearest_cavity_area
 from edgewalk.lv.tracing import TracedSlice
 from edgewalk.lv.volumes import Scale
-from edgewalk.results.doubt import Flag, flag
 
 Phase = Sequence[TracedSlice]
 
@@ -33,14 +33,27 @@ TAPERED_BELOW = 0.6  # an outermost slice with a larger share cuts through the v
 STUBBY_TAPERED_BELOW = 0.45  # the same for a stubby cavity, which is suspect already
 STUBBY_BELOW = 1.15  # the cavity's length over its width
 
-# When the figures are implausible for an adult. Judgements, wide enough for diseased hearts.
-SMALLEST_EDV_ML = 40
-SMALLEST_VOLUME_ML = 8  # of a single phase, which may be end-systole
-LARGEST_VOLUME_ML = 550
-LOWEST_EF_PERCENT = 5
-HIGHEST_EF_PERCENT = 88
-WHOLE_BEAT_PHASES = 12  # fewer may miss end-diastole or end-systole, and are too far apart to show a jump
-CURVE_JUMP_SHARE = 0.08  # of the largest volume
+NO_VENTRICLE = Reason("no_ventricle", NOT_MEASURED, "No left ventricle was found. Is this a short-axis cardiac MRI?")
+NOT_SHORT_AXIS = Reason(
+    "not_short_axis",
+    NOT_MEASURED,
+    "What was found is not round like a ventricle in short axis, so nothing is measured.",
+)
+UNSURE_OUTLINE = Reason(
+    "unsure_outline", DOUBTFUL, "The outline is unsure: the two networks that look for it disagree, or hesitate."
+)
+UNSURE_BASE = Reason(
+    "unsure_base", DOUBTFUL, "Slice {} may or may not be part of the ventricle, and it changes the volume by over 10%."
+)
+OPEN_TRACE = Reason("open_trace", PROBABLY_WRONG, "The agent did not return to its first point in slice {}.")
+BASE_AT_EDGE = Reason(
+    "base_at_edge", 0.9, "The ventricle starts in the outermost slice; if it goes on beyond it, volumes are too low."
+)
+NOT_COVERED = Reason(
+    "not_covered",
+    PROBABLY_WRONG,
+    "The stack does not seem to cover the whole ventricle, so volumes are probably too low.",
+)
 
 
 def outline_uncertainty(phase: Phase) -> float:
@@ -68,12 +81,12 @@ def refusal(fullest: Phase, frame: np.ndarray) -> Flag | None:
         or max(areas_mm2) < SMALLEST_CAVITY_MM2
         or outline_uncertainty(fullest) > NO_VENTRICLE_ABOVE
     ):
-        return flag("no_ventricle")
+        return NO_VENTRICLE.flag()
 
     coarse_cavities = [traced.coarse.cavity @ frame.T for traced in fullest if len(traced.coarse.cavity)]
     widest = sorted(coarse_cavities, key=polygon_area)[-ROUNDNESS_SLICES:]
     if min(_elongation(cavity) for cavity in widest) > MOST_ELONGATION:
-        return flag("not_short_axis")
+        return NOT_SHORT_AXIS.flag()
     return None
 
 
@@ -88,14 +101,14 @@ def tracing_flags(phases: Sequence[Phase], slice_numbers: Sequence[int]) -> tupl
     uncertainty = max(outline_uncertainty(phase) for phase in phases)
     flags = []
     if uncertainty > UNSURE_ABOVE:
-        flags.append(flag("unsure_outline"))
+        flags.append(UNSURE_OUTLINE.flag())
     for phase in phases:
         areas = np.array([polygon_area(traced.trace.cavity) for traced in phase])
-        for index, traced in enumerate(phase):
+        for index, (number, traced) in enumerate(zip(slice_numbers, phase, strict=True)):
             if _is_unsure_end(areas, index, traced.coarse.doubt):
-                flags.append(flag("unsure_base", slice_numbers[index]))
+                flags.append(UNSURE_BASE.flag(number, slice=number))
             if len(traced.trace.cavity) and not traced.trace.closed:
-                flags.append(flag("open_trace", slice_numbers[index]))
+                flags.append(OPEN_TRACE.flag(number, slice=number))
     confidence = float(np.clip(1 - uncertainty, 0, 1))
     distinct_flags = list(dict.fromkeys(flags))
     return confidence, distinct_flags
@@ -122,11 +135,11 @@ def coverage_flags(areas: np.ndarray, scale: Scale) -> list[Flag]:
     base_share = base_first[0] / areas.max()
     apex_share = base_first[-1] / areas.max()
     if apex_share > TAPERED_BELOW:
-        return [flag("not_covered")]
+        return [NOT_COVERED.flag()]
     if _is_stubby(areas, scale) and max(base_share, apex_share) > STUBBY_TAPERED_BELOW:
-        return [flag("not_covered")]
+        return [NOT_COVERED.flag()]
     if base_share > TAPERED_BELOW:
-        return [flag("base_at_edge")]
+        return [BASE_AT_EDGE.flag()]
     return []
 
 
@@ -146,22 +159,3 @@ def _is_stubby(areas: np.ndarray, scale: Scale) -> bool:
     width_mm = 2 * np.sqrt(widest_mm2 / np.pi)
     length_mm = np.array(scale.slab_mm)[areas > 0].sum()
     return length_mm < STUBBY_BELOW * width_mm
-
-
-def figure_flags(curve: np.ndarray, volume_ml: float | None, ef_percent: float | None) -> list[Flag]:
-    """Flag implausible figures, and a volume curve that is too short or that jumps."""
-    phase_count = len(curve)
-    flags = []
-    smallest_ml = SMALLEST_EDV_ML if phase_count > 1 else SMALLEST_VOLUME_ML
-    if volume_ml is not None and not smallest_ml <= volume_ml <= LARGEST_VOLUME_ML:
-        flags.append(flag("unusual_volume", round(volume_ml)))
-    if ef_percent is not None and not LOWEST_EF_PERCENT <= ef_percent <= HIGHEST_EF_PERCENT:
-        flags.append(flag("unusual_ef", round(ef_percent)))
-    if phase_count >= WHOLE_BEAT_PHASES:
-        running_median = np.median([np.roll(curve, 1), curve, np.roll(curve, -1)], axis=0)
-        jumps = abs(curve - running_median)
-        if jumps.max() > CURVE_JUMP_SHARE * curve.max():
-            flags.append(flag("curve_jump", int(jumps.argmax())))
-    elif phase_count > 1:
-        flags.append(flag("few_phases", phase_count))
-    return flags

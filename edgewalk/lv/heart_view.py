@@ -1,40 +1,60 @@
-"""The heart's surroundings in every image, kept with a result so that its report can be made again without the scan."""
+"""The heart's surroundings in every image of a study, as square tiles for its overlay and report."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from edgewalk.imaging.mri.stacks import Stack, box_of
+from edgewalk.imaging.mri.stacks import box_of
 from edgewalk.imaging.windows import Window
+from edgewalk.lv.result import Study
 
-COLUMNS = 32
-LARGEST_TILE = 176
+TILES_A_ROW = 32
+LARGEST_TILE = 176  # pixels a side
+JPEG_BLOCK = 8  # tiles are whole blocks, so that none bleeds into the next
+JPEG_QUALITY = 88
+MARGIN = 1.45  # the view's side over that of all contours' box
+NARROWEST_VIEW_MM = 110
+WHITE_PERCENTILE = 99.7
 
 
 @dataclass(frozen=True)
 class HeartView:
-    jpeg: bytes  # square tiles, 32 a row, slice by slice within each phase
+    tiles: np.ndarray  # (phase, slice, y, x), uint8
     window: Window
 
-    def tiles(self) -> np.ndarray:
-        sheet, side = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE), self.window.width
-        return sheet.reshape(-1, side, COLUMNS, side).swapaxes(1, 2).reshape(-1, side, side)
+    def jpeg(self) -> bytes:
+        """Lay the tiles out in rows of `TILES_A_ROW`, slice by slice within each phase."""
+        side = self.window.width
+        tiles = self.tiles.reshape(-1, side, side)
+        padded = np.pad(tiles, ((0, -len(tiles) % TILES_A_ROW), (0, 0), (0, 0)))
+        sheet = padded.reshape(-1, TILES_A_ROW, side, side).swapaxes(1, 2).reshape(-1, TILES_A_ROW * side)
+        return cv2.imencode(".jpg", sheet, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 
-def heart_view(stacks: Sequence[Stack], present: Sequence[int], contours: Sequence[np.ndarray]) -> HeartView:
-    """Shows the whole image where there are no contours."""
-    frame, corners = stacks[0].frame, np.array([(-0.5, -0.5), np.subtract(stacks[0].slices.shape[:0:-1], 0.5)])
-    centre, side = box_of((np.concatenate(contours) if contours else corners) @ frame.T)
-    side = max(1.45 * side, 110) if contours else side
-    size = min(
-        LARGEST_TILE, 8 * int(np.ceil(side / np.diag(frame).min() / 8))
-    )  # whole JPEG blocks, so tiles do not bleed
-    window, slices = Window.around(centre, side / size, (size, size), frame), present[-1] + 1
-    tiles = np.zeros((-(-len(stacks) * slices // COLUMNS) * COLUMNS, size, size), np.float32)
-    for phase, stack in enumerate(stacks):
-        tiles[phase * slices + np.array(present)] = [window.cut(image) for image in stack.slices]
-    sheet = tiles.reshape(-1, COLUMNS, size, size).swapaxes(1, 2).reshape(-1, COLUMNS * size)
-    grey = cv2.convertScaleAbs(sheet, alpha=255 / max(float(np.percentile(tiles[:slices], 99.7)), 1e-3))
-    return HeartView(cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes(), window)
+def heart_view(study: Study) -> HeartView:
+    window = _window(study)
+    tiles = np.array([[window.cut(image) for image in phase] for phase in study.image.pixels])
+    white = max(float(np.percentile(tiles[0], WHITE_PERCENTILE)), 1.0)
+    brightened = cv2.convertScaleAbs(tiles.reshape(-1, window.width), alpha=255 / white)
+    return HeartView(brightened.reshape(tiles.shape), window)
+
+
+def _window(study: Study) -> Window:
+    """Frame all contours, or the whole image where there are none."""
+    frame = np.diag(study.answer.zoom_mm)
+    outlines = [
+        outline
+        for one in study.contours
+        for outline in (one.cavity, one.epicardium, *one.other_cavity, *one.other_epicardium)
+        if len(outline)
+    ]
+    if outlines:
+        centre_mm, side_mm = box_of(np.concatenate(outlines) @ frame.T)
+        side_mm = max(MARGIN * side_mm, NARROWEST_VIEW_MM)
+    else:
+        height, width = study.labels.shape[2:]
+        centre_mm, side_mm = box_of(np.array([(-0.5, -0.5), (width - 0.5, height - 0.5)]) @ frame.T)
+    size = min(LARGEST_TILE, JPEG_BLOCK * math.ceil(side_mm / min(study.answer.zoom_mm) / JPEG_BLOCK))
+    return Window.around(centre_mm, side_mm / size, (size, size), frame)

@@ -1,111 +1,147 @@
-"""A study's folder: writing it, and reading it back with the user's edits."""
+"""A study's folder, and the cohort's table of studies."""
 
-from dataclasses import fields
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import cv2
-import nibabel
 import numpy as np
 
-from edgewalk.errors import InputError, prefix_errors
+from edgewalk.errors import InputError
+from edgewalk.files import atomic_write, file_sha256, sha256
 from edgewalk.imaging import drawing
-from edgewalk.imaging.contours import NO_CONTOUR, largest_contour, rescale
-from edgewalk.imaging.mri.nifti import read_nifti
-from edgewalk.imaging.mri.scan import write_mask
-from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
-from edgewalk.imaging.windows import Window
-from edgewalk.lv.heart_view import HeartView
-from edgewalk.lv.report import write_report
-from edgewalk.lv.segmentation import Segmentation, SliceContours
-from edgewalk.lv.tracers import Trace
-from edgewalk.lv.tracing import mask_of
-from edgewalk.lv.volumes import Choices, Scale
-from edgewalk.results.doubt import Flag
-from edgewalk.results.folders import RESULT, read_json, write_json
+from edgewalk.imaging.mri.scan import Scan
+from edgewalk.lv import version1
+from edgewalk.lv.answer import Answer
+from edgewalk.lv.corrections import Paint, PaintedSlice, StudyRecord
+from edgewalk.lv.heart_view import heart_view
+from edgewalk.lv.report import overlay, write_report
+from edgewalk.lv.result import Study
+from edgewalk.lv.volume_files import IMAGE, MASK, orientation_of, read_image, read_mask, write_volume
+from edgewalk.results.folder import ResultFolder, replacing_folder
+from edgewalk.results.job import REVIEW_COLUMNS, Job, Row, Table
+from edgewalk.results.record import Correction, Record
+from edgewalk.results.source import Source
+from edgewalk.results.stored import ANSWER, REPORT, RESULT, read_json, write_json
 
-MASK, CONTOURS, VIEW = "mask.nii.gz", "contours.json", "view.jpg"
-STORED_APART = ("mask", "header", "contours", "view")
-OVERLAY_TILE = 208
-
-
-def write_study(result: Segmentation, folder: Path, source: dict[str, str] | None = None) -> None:
-    summary = {key: getattr(result, key) for key in ("status", "confidence", "doubtful", "flags", "edited")}
-    summary |= {field.name: getattr(result, field.name) for field in fields(result) if field.name not in STORED_APART}
-    grid = {"shape": result.mask.shape, "orientation": _orientation(result.header), "view": result.view.window}
-    write_json(folder / RESULT, {"task": "lv", **summary, "grid": grid, "source": source})
-    write_json(folder / CONTOURS, {"axes": result.axes, "contours": result.contours}, indent=None)
-    write_mask(result.mask, result.header, folder / MASK)
-    (folder / VIEW).write_bytes(result.view.jpeg)
-    drawing.save_picture(_overlay(result), folder / "overlay.png")
-    write_report(result, folder / "report.html")
+CONTOURS = "contours.json"
+OVERLAY = "overlay.png"
+DICOM_SEG = "dicom-seg"
 
 
-def _orientation(header: nibabel.Nifti1Header) -> str | None:
-    affine = header.get_best_affine()
-    stated = (header["sform_code"] or header["qform_code"]) and np.isfinite(affine).all()
-    return "".join(map(str, nibabel.aff2axcodes(affine))) if stated else None
+class StudyFolder(ResultFolder[Study]):
+    task = "lv"
+    record_type = StudyRecord
+    own_files = (IMAGE, MASK, CONTOURS, OVERLAY, DICOM_SEG, version1.VIEW)
+    editable_files = (MASK,)
 
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self.wants_dicom_seg = False  # write DICOM Segmentations even if the folder has none, or has them up to date
+        self.dicom_source: Callable[[Study], Scan] = self._recorded_dicom  # the images that they refer to
+        self._dicom: Scan | None = None
 
-def _overlay(result: Segmentation) -> np.ndarray:
-    """Every slice; of a cine, at end-diastole and end-systole."""
-    tiles, slices, window = result.view.tiles(), result.labels.shape[1], result.view.window
-    found = {(one.phase, one.slice): one for one in result.contours}
-    phases = {"": 0} if result.ed_phase is None else {"ED, ": result.ed_phase, "ES, ": result.es_phase or 0}
-    pictures = []
-    for label, phase in phases.items():
-        for index in range(slices):
-            picture = cv2.cvtColor(cv2.resize(tiles[phase * slices + index], (OVERLAY_TILE,) * 2), cv2.COLOR_GRAY2RGB)
-            if (one := found.get((phase, index))) and index not in result.choices.left_out:
-                for points, colour in ((one.epicardium, drawing.SECOND), (one.cavity, drawing.ANSWER)):
-                    drawing.draw_line(picture, rescale(window.from_image(points), OVERLAY_TILE / window.width), colour)
-            pictures.append(drawing.caption(picture, f"{label}slice {index}"))
-    return drawing.tile(pictures, -(-slices // -(-slices // 6)))
+    def _read_answer(self, record: Record) -> Study:
+        answer = Answer.read(self.path / ANSWER)
+        return Study(self.path.name, answer, read_image(self.path, answer), record)
 
+    def _read_version_1(self) -> Study:
+        return version1.read_study(self.path)
 
-def read_study(folder: Path) -> tuple[Segmentation, dict[str, str] | None]:
-    """The result and its source stamp. Slices whose mask was edited get their contours from it."""
-    stored, outlines = read_json(folder / RESULT), read_json(folder / CONTOURS)
-    with prefix_errors(folder / MASK):
-        scan = read_nifti(folder / MASK)
-        mask, grid = scan.in_file_order(scan.voxels), stored["grid"]
-        turned = grid["orientation"] and _orientation(scan.header) not in (None, grid["orientation"])
-        if (*mask.shape, 1, 1)[:4] != (*grid["shape"], 1, 1)[:4] or turned:
+    def _write_answer(self, result: Study) -> None:
+        write_volume(self.path / IMAGE, result.image.pixels, result.answer, result.header)
+        result.answer.write(self.path / ANSWER, indent=None)
+        (self.path / version1.VIEW).unlink(missing_ok=True)
+
+    def _write_derived(self, result: Study, source: Source | None) -> dict[str, Any]:
+        if self._dicom:
+            self._write_dicom_seg(result, self._dicom)
+        write_volume(self.path / MASK, result.labels, result.answer, result.header)
+        contours = [one.model_dump() for one in result.contours]
+        write_json(self.path / CONTOURS, {"axes": result.axes, "contours": contours}, indent=None)
+        view = heart_view(result)
+        with atomic_write(self.path / OVERLAY) as path:
+            drawing.save_picture(overlay(result, view), path)
+        write_report(result, view, source, self.path / REPORT)
+        return {"mask_sha256": file_sha256(self.path / MASK), "labels_sha256": _labels_sha256(result)}
+
+    def _written_summary(self) -> dict[str, Any]:
+        return read_json(self.path / RESULT) if (self.path / RESULT).exists() else {}
+
+    def _editable_files_changed(self, summary: dict[str, Any]) -> bool:
+        return not (self.path / MASK).exists() or file_sha256(self.path / MASK) != summary.get("mask_sha256")
+
+    def _file_edits(self, result: Study) -> list[Correction]:
+        summary = self._written_summary()
+        if not (self.path / MASK).exists() or not self._editable_files_changed(summary):
+            return []
+        header = result.header
+        on_disk = read_mask(self.path, result.answer.axes, header.get_data_shape(), orientation_of(header))
+        # After a kill, the mask may be of any revision since that of `result.json`. It is an edit of the nearest.
+        record = result.record
+        since = min(max(summary.get("revision", record.first_revision), record.first_revision), record.revision)
+        earlier = (result.with_record(record.at(revision)) for revision in range(since, record.revision))
+        changed = min(
+            ((study.labels != on_disk).any(axis=(2, 3)) for study in (result, *earlier)), key=np.count_nonzero
+        )
+        painted = [
+            PaintedSlice.of(phase, index, on_disk[phase, index]) for phase, index in np.argwhere(changed).tolist()
+        ]
+        return [Paint(slices=painted)] if painted else []
+
+    def _check_writable(self, result: Study, is_new: bool) -> None:
+        """Find the DICOM images, if Segmentations are asked for or those in the folder would be out of date."""
+        self._dicom = None
+        has_them = (self.path / DICOM_SEG).exists() and not is_new
+        if self.wants_dicom_seg or (
+            has_them and self._written_summary().get("labels_sha256") != _labels_sha256(result)
+        ):
+            self._dicom = self.dicom_source(result)
+
+    def _recorded_dicom(self, study: Study) -> Scan:
+        from edgewalk.lv.dicom_source import find_dicom  # pydicom is slow to import
+
+        source = self.read_source()
+        try:
+            return find_dicom(Path(source.path if source and source.path else self.path / "unknown"), study)
+        except InputError:
             raise InputError(
-                "its size or orientation has changed; save it from the viewer without resampling or reorienting"
-            )
-        if not np.isin(mask, (0, CAVITY, MYOCARDIUM)).all():
-            raise InputError("holds labels other than 0, 1 (cavity) and 2 (myocardium)")
-    with prefix_errors(folder / VIEW):
-        view = HeartView(
-            (folder / VIEW).read_bytes(), Window(**grid["view"] | {"matrix": np.array(grid["view"]["matrix"])})
-        )
-    values: dict[str, Any] = {field.name: stored.get(field.name) for field in fields(Segmentation)}
-    values |= {
-        "scale": Scale(**stored["scale"]),
-        "choices": Choices(**stored["choices"]),
-        "view": view,
-        "header": scan.header,
-    }
-    values |= {"mask": mask.astype(np.uint8), "scan_flags": [Flag(**one) for one in stored["scan_flags"]]}
-    result = Segmentation(**values)
-    result.contours = _contours(result.labels, outlines["contours"])
-    result.mask_edited |= any(one.origin == "edited" for one in result.contours)
-    return result, stored["source"]
+                "holds DICOM Segmentations, which must be made again too: add --dicom-seg DICOM_FOLDER"
+            ) from None
+
+    def _write_dicom_seg(self, study: Study, scan: Scan) -> None:
+        from edgewalk.imaging.mri.dicom_seg import write_segmentations
+
+        with replacing_folder(self.path / DICOM_SEG) as folder:
+            write_segmentations(scan, study.labels, folder, study.mask_edited)
 
 
-def _contours(labels: np.ndarray, stored: list[dict[str, Any]]) -> list[SliceContours]:
-    known = {}
-    for one in stored:
-        cavity, epicardium, walk = (np.reshape(one[name], (-1, 2)) for name in ("cavity", "epicardium", "walk"))
-        known[one["phase"], one["slice"]] = SliceContours(
-            one["phase"], one["slice"], cavity, epicardium, walk, one["origin"]
-        )
-    for phase, index in np.ndindex(labels.shape[:2]):
-        now, before = labels[phase, index], known.get((phase, index))
-        if (now != mask_of([Trace(before.cavity, before.epicardium) if before else Trace()], now.shape)[0]).any():
-            outer = largest_contour(now > 0) if (now == MYOCARDIUM).any() else NO_CONTOUR
-            known[phase, index] = SliceContours(
-                phase, index, largest_contour(now == CAVITY), outer, NO_CONTOUR, "edited"
-            )
-    return [known[place] for place in sorted(known)]
+def _labels_sha256(study: Study) -> str:
+    return sha256(study.labels.tobytes())
+
+
+FIGURES = {
+    "volume_ml": "Volume (ml)",
+    "edv_ml": "EDV (ml)",
+    "esv_ml": "ESV (ml)",
+    "sv_ml": "SV (ml)",
+    "ef_percent": "EF (%)",
+    "mass_g": "Mass (g)",
+    "area_mm2": "Area (mm²)",
+}
+COPIED_COLUMNS = ("status", *FIGURES, "ed_phase", "es_phase", "confidence", "doubtful", "edited")
+
+
+def _summary_rows(summary: dict[str, Any]) -> list[Row]:
+    row = {column: summary[column] for column in COPIED_COLUMNS}
+    row["flags"] = " ".join(flag["message"] for flag in summary["flags"])
+    return [row | {"verdict": summary.get("verdict"), "verdict_note": summary.get("verdict_note", "")}]
+
+
+SUMMARY = Table(
+    file="summary.csv",
+    columns=("study", *COPIED_COLUMNS, "flags", "format_version"),
+    added_columns=("source", *REVIEW_COLUMNS),
+    name_column="study",
+    rows=_summary_rows,
+)
+LV_JOB = Job(StudyFolder, "Left ventricle", (SUMMARY,), FIGURES)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewalk.imaging.contours import NO_CONTOUR, rasterise
-from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, Stack, crop_input, located_box, paper_box
+from edgewalk.imaging.contours import NO_CONTOUR
+from edgewalk.imaging.mri.stacks import Stack, crop_input, located_box, paper_box
 from edgewalk.imaging.windows import Window
+from edgewalk.lv.answer import fill
 from edgewalk.lv.cine import steady
 from edgewalk.lv.locating import CoarseContours, coarse_contours, find_heart, locate
 from edgewalk.lv.model import LVModel
@@ -48,11 +49,23 @@ def trace_phases(model: LVModel, stacks: Sequence[Stack], agent: bool = True) ->
     crops = []
     for stack, phase in zip(stacks, phases, strict=True):
         crops += _cut_crops(stack, phase, frame, model.settings)
+    _trace_crops(model, crops, agent)
+    return [phase[::slice_step] for phase in phases]
+
+
+def trace_near(model: LVModel, stack: Stack, index: int, guide: CoarseContours) -> Trace:
+    """Trace one slice round the given contours, in place of the locator's."""
+    phase = [TracedSlice(CoarseContours(NO_CONTOUR, NO_CONTOUR, doubt=0, presence=0)) for _ in stack.slices]
+    phase[index] = TracedSlice(guide)
+    _trace_crops(model, _cut_crops(stack, phase, upright(stack).frame, model.settings), agent=True)
+    return phase[index].trace
+
+
+def _trace_crops(model: LVModel, crops: Sequence[_Crop], agent: bool) -> None:
     has_cavity = np.array([len(crop.source.coarse.cavity) > 0 for crop in crops])
     traces = model.trace([crop.pixels for crop in crops], has_cavity, model.settings.walls, agent)
     for crop, trace in zip(crops, traces, strict=True):
         crop.source.trace = _in_image_pixels(trace, crop.window)
-    return [phase[::slice_step] for phase in phases]
 
 
 def upright(stack: Stack) -> Orientation:
@@ -108,8 +121,4 @@ def _in_image_pixels(trace: Trace, window: Window) -> Trace:
 
 def mask_of(traces: Sequence[Trace], shape: tuple[int, ...]) -> np.ndarray:
     """Fill each slice's contours, into labels (slice, y, x)."""
-    mask = np.zeros((len(traces), *shape), np.uint8)
-    for labels, trace in zip(mask, traces, strict=True):
-        labels[rasterise(trace.outer, shape)] = MYOCARDIUM
-        labels[rasterise(trace.cavity, shape)] = CAVITY
-    return mask
+    return np.stack([fill(trace.cavity, trace.outer, shape) for trace in traces])

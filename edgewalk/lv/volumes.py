@@ -1,36 +1,44 @@
 """From a mask to the figures of cardiac function."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgewalk.errors import InputError
+from edgewalk.flags import DOUBTFUL, FOR_INFORMATION, PROBABLY_WRONG, Flag, Reason, Withheld
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
 
-MYOCARDIUM_G_PER_ML = 1.05
+MYOCARDIUM_G_PER_ML = 1.05  # the density that cardiac MRI reports assume
+MM3_PER_ML = 1000
+
+# When the figures are implausible for an adult. Judgements, wide enough for diseased hearts.
+SMALLEST_EDV_ML = 40
+SMALLEST_VOLUME_ML = 8  # of a single phase, which may be end-systole
+LARGEST_VOLUME_ML = 550
+LOWEST_EF_PERCENT = 5
+HIGHEST_EF_PERCENT = 88
+WHOLE_BEAT_PHASES = 12  # fewer may miss end-diastole or end-systole, and are too far apart to show a jump
+CURVE_JUMP_SHARE = 0.08  # of the largest volume
+
+UNUSUAL_VOLUME = Reason("unusual_volume", PROBABLY_WRONG, "A volume of {} ml is implausible for an adult.")
+UNUSUAL_EF = Reason("unusual_ef", PROBABLY_WRONG, "An ejection fraction of {}% is implausible.")
+CURVE_JUMP = Reason("curve_jump", DOUBTFUL, "The volume curve jumps at phase {}.")
+FEW_PHASES = Reason(
+    "few_phases", FOR_INFORMATION, "With only {} phases, the true end-diastole and end-systole may not be among them."
+)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Scale:
-    """None where the size is not known."""
+    """None where the size is not known. The field names are a stored format."""
 
     pixel_mm: list[float] | None
     slab_mm: list[float] | None  # each slice's
 
 
-@dataclass
-class Choices:
-    """What a user has decided in the program's place."""
-
-    ed_phase: int | None = None
-    es_phase: int | None = None
-    left_out: list[int] = field(default_factory=list)
-
-
 @dataclass(kw_only=True)
 class Figures:
-    """A figure is None where the scan cannot give it."""
+    """A figure is None where the scan cannot give it. The field names are keys of `result.json`."""
 
     volume_ml: float | None = None  # of a single volume, or at end-diastole
     area_mm2: float | None = None  # of a single slice
@@ -45,37 +53,71 @@ class Figures:
     relative_curve: list[float] | None = None  # the cavity's size in each phase over its largest
 
 
-def figures_of(mask: np.ndarray, scale: Scale, choices: Choices) -> Figures:
-    """`mask` is (phase, slice, y, x)."""
-    phases, slices = mask.shape[:2]
-    _check_range("phase", [p for p in (choices.ed_phase, choices.es_phase) if p is not None], phases)
-    _check_range("slice", choices.left_out, slices)
-    slabs = np.array(scale.slab_mm or [1.0] * slices)
-    slabs[choices.left_out] = 0
-    cavity, wall = (np.count_nonzero(mask == label, axis=(2, 3)) @ slabs for label in (CAVITY, MYOCARDIUM))
+def figures_of(
+    labels: np.ndarray, scale: Scale, counted: np.ndarray, ed_phase: int | None = None, es_phase: int | None = None
+) -> Figures:
+    """Measure labels (phase, slice, y, x) over the `counted` (phase, slice). ED and ES default to the extremes."""
+    phases, slices = counted.shape
+    slabs = counted * np.array(scale.slab_mm or [1.0] * slices)
+    cavity_pixels = np.count_nonzero(labels == CAVITY, axis=(2, 3))
+    cavity = (cavity_pixels * slabs).sum(axis=1)
     figures = Figures()
     if not cavity.any():
         return figures
-    ed = int(cavity.argmax()) if choices.ed_phase is None else choices.ed_phase
-    es = int(cavity.argmin()) if choices.es_phase is None else choices.es_phase
+    ed = int(cavity.argmax()) if ed_phase is None else ed_phase
+    es = int(cavity.argmin()) if es_phase is None else es_phase
+    # A phase in which nothing was found is a failure, not an empty heart.
+    has_beat = phases > 1 and slices > 1 and 0 < cavity[es] <= cavity[ed]
     if phases > 1:
-        if cavity[es] >= cavity[ed] and (choices.ed_phase, choices.es_phase) != (None, None):
-            raise InputError(f"the cavity is no smaller in phase {es} (ES) than in phase {ed} (ED)")
-        figures.ed_phase, figures.es_phase, figures.relative_curve = ed, es, (cavity / cavity.max()).round(4).tolist()
-        # A ratio needs no scale. A phase in which nothing was found is a failure, not an empty heart.
-        figures.ef_percent = round(float(100 * (1 - cavity[es] / cavity[ed])), 2) if slices > 1 and cavity[es] else None
-    if scale.pixel_mm and slices == 1:
-        figures.area_mm2 = round(float(np.prod(scale.pixel_mm) * np.count_nonzero(mask[ed] == CAVITY)), 1)
-    elif scale.pixel_mm and scale.slab_mm:
-        ml = float(np.prod(scale.pixel_mm)) / 1000
-        curve = (cavity * ml).round(3).tolist()
-        figures.volume_ml, figures.mass_g = curve[ed], round(float(wall[ed]) * ml * MYOCARDIUM_G_PER_ML, 2) or None
+        figures.ed_phase = ed
+        figures.es_phase = es
+        figures.relative_curve = (cavity / cavity.max()).round(4).tolist()
+    if has_beat:  # a ratio needs no scale
+        figures.ef_percent = round(float(100 * (1 - cavity[es] / cavity[ed])), 2)
+    if not scale.pixel_mm:
+        return figures
+
+    pixel_mm2 = float(np.prod(scale.pixel_mm))
+    if slices == 1:
+        figures.area_mm2 = round(pixel_mm2 * int(cavity_pixels[ed, 0]), 1)
+    elif scale.slab_mm:
+        ml_per_unit = pixel_mm2 / MM3_PER_ML
+        curve = (cavity * ml_per_unit).round(3).tolist()
+        wall = float(np.count_nonzero(labels[ed] == MYOCARDIUM, axis=(1, 2)) @ slabs[ed])
+        figures.volume_ml = curve[ed]
+        figures.mass_g = round(wall * ml_per_unit * MYOCARDIUM_G_PER_ML, 2) or None
         if phases > 1:
-            figures.volume_curve_ml, figures.edv_ml = curve, curve[ed]
-            figures.esv_ml, figures.sv_ml = (curve[es], round(curve[ed] - curve[es], 3)) if cavity[es] else (None, None)
+            figures.volume_curve_ml = curve
+            figures.edv_ml = curve[ed]
+        if has_beat:
+            figures.esv_ml = curve[es]
+            figures.sv_ml = round(curve[ed] - curve[es], 3)
     return figures
 
 
-def _check_range(what: str, chosen: Sequence[int], count: int) -> None:
-    if wrong := [index for index in chosen if not 0 <= index < count]:
-        raise InputError(f"there is no {what} {wrong[0]}; they count from 0 to {count - 1}")
+def without(figures: Figures, withheld: Collection[Withheld | None]) -> Figures:
+    """Take out the figures that cannot be right."""
+    if "beat" in withheld or "volumes" in withheld:
+        figures = replace(figures, edv_ml=None, esv_ml=None, sv_ml=None, ef_percent=None)
+    if "volumes" in withheld:
+        figures = replace(figures, volume_ml=None, mass_g=None, volume_curve_ml=None)
+    return figures
+
+
+def figure_flags(figures: Figures) -> list[Flag]:
+    """Flag implausible figures, and a volume curve that is too short or that jumps."""
+    curve = np.array(figures.relative_curve or [1])
+    flags = []
+    smallest_ml = SMALLEST_EDV_ML if len(curve) > 1 else SMALLEST_VOLUME_ML
+    if figures.volume_ml is not None and not smallest_ml <= figures.volume_ml <= LARGEST_VOLUME_ML:
+        flags.append(UNUSUAL_VOLUME.flag(round(figures.volume_ml)))
+    if figures.ef_percent is not None and not LOWEST_EF_PERCENT <= figures.ef_percent <= HIGHEST_EF_PERCENT:
+        flags.append(UNUSUAL_EF.flag(round(figures.ef_percent)))
+    if len(curve) >= WHOLE_BEAT_PHASES:
+        running_median = np.median([np.roll(curve, 1), curve, np.roll(curve, -1)], axis=0)
+        jumps = abs(curve - running_median)
+        if jumps.max() > CURVE_JUMP_SHARE * curve.max():
+            flags.append(CURVE_JUMP.flag(int(jumps.argmax())))
+    elif len(curve) > 1:
+        flags.append(FEW_PHASES.flag(len(curve)))
+    return flags

@@ -1,10 +1,9 @@
 """The base of all settings, the kinds of value that they hold, and the one line that a bad value gets."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
-from pydantic_core import ErrorDetails, PydanticCustomError
 
 from edgewalk.errors import InputError
 
@@ -37,6 +36,10 @@ class Settings(BaseModel):
         return self.parse(self.plain() | changes)
 
 
+class _NotAllowed(ValueError):
+    """Its text says what is allowed."""
+
+
 def must_be(allowed: str) -> WrapValidator:
     """Annotate a type with the words that complete "KEY=VALUE must be ..."."""
 
@@ -44,7 +47,7 @@ def must_be(allowed: str) -> WrapValidator:
         try:
             return handler(value)
         except ValidationError:
-            raise PydanticCustomError("must_be", allowed) from None
+            raise _NotAllowed(allowed) from None
 
     return WrapValidator(validate)
 
@@ -68,12 +71,12 @@ Text = Annotated[str, must_be("text; quote it if it holds commas or brackets")]
 Widths = Annotated[tuple[Count, ...], Field(min_length=1), must_be("a list of channel counts, such as [16,32,64]")]
 
 
-def _explain(problem: ErrorDetails) -> str:
+def _explain(problem: Mapping[str, Any]) -> str:
     key = ".".join(map(str, problem["loc"]))
     given = f"{key or 'settings'}={_as_override(problem['input'])}"
     match problem["type"]:
-        case "must_be":
-            return f"{given} must be {problem['msg']}"
+        case "value_error" if isinstance(problem["ctx"]["error"], _NotAllowed):
+            return f"{given} must be {problem['ctx']['error']}"
         case "literal_error":
             allowed = problem["ctx"]["expected"].replace("'", "")
             return f"{given} must be {allowed}"

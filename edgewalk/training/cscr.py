@@ -8,7 +8,7 @@ import torch
 from lightning import LightningDataModule, LightningModule
 from torch import Tensor
 
-from edgewalk.cscr.lesions import SIDES
+from edgewalk.cscr.finding import SIDES
 from edgewalk.cscr.model import CscrModel
 from edgewalk.datamodules.cscr.data import LabelledScan, load_oct_data, seeds_of
 from edgewalk.datamodules.cscr.samples import AnchorSamples, DenseSamples

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image
 from support import oct_writers, result_of
+from support.identity import texts_in
 from support.pictures import export, save
 
 import edgewalk
-from edgewalk.cscr.batch import read_examination
-from edgewalk.cscr.lesions import pockets_of
+from edgewalk.cscr.follow_up import read_examination
+from edgewalk.cscr.lesion_maps import pockets_of
 from edgewalk.cscr.report import front_view
 from edgewalk.datamodules.cscr.data import load_oct_data
 from edgewalk.datamodules.simulation.lesions import simulate
@@ -175,13 +176,11 @@ def test_radial_device_exports(name, cli, tmp_path, scan, tips):
     examination = read_examination(tmp_path / "out/eye")
     assert ([one.angle_deg for one in examination.scans], examination.eye) == ([0, 45, 90, 135], "right")
     assert examination.summary["mean_diameter_um"] == pytest.approx(8 * (tips[1, 0] - tips[0, 0]), abs=25)
-    assert len(front_view(examination)["edges"]) == 8
+    assert len(front_view(examination).edges) == 8
     if not options:  # 750 pixels are 6 mm, on a fundus picture of 8 mm that is shown 400 wide
-        assert np.linalg.norm(np.array(front_view(examination)["tips"]) - 200, axis=1) == pytest.approx(
-            145 * 0.4, abs=3
-        )
+        assert np.linalg.norm(np.array(front_view(examination).tips) - 200, axis=1) == pytest.approx(145 * 0.4, abs=3)
         assert examination.fundus_jpeg
-    assert not any(b"Jane" in file.read_bytes() for file in (tmp_path / "out").rglob("*.*") if file.suffix != ".html")
+    assert not any(b"Jane Doe" in text for text in texts_in(tmp_path / "out"))
 
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     ran = cli("measure", path, "-o", tmp_path / "cut")

@@ -9,13 +9,14 @@ import nibabel
 import numpy as np
 import pytest
 from support import result_of
+from support.identity import texts_in
 
 import edgewalk
 from edgewalk.datamodules.simulation.files import write_nifti
 from edgewalk.datamodules.simulation.retina import drawn_retina
 from edgewalk.imaging.contours import rasterise
 from edgewalk.lightning_modules.metrics import dice
-from edgewalk.lv import batch as lv_batch
+from edgewalk.lv import storage
 from edgewalk.lv.cine import one_spell, steady
 from edgewalk.lv.locating import CoarseContours
 
@@ -51,11 +52,11 @@ def test_the_command_writes_a_whole_result(cli, tmp_path, cine, volume, referenc
     assert (written.affine == np.eye(4)).all() and written.header.get_zooms() == nibabel.load(scan).header.get_zooms()
     assert result["volume_ml"] == pytest.approx((mask == 1).sum() * np.prod(volume[1]) / 1000, rel=1e-4)
     assert result["mass_g"] == pytest.approx((mask == 2).sum() * np.prod(volume[1]) * 1.05 / 1000, rel=1e-3)
-    assert (result["format_version"], len(result["model"]["sha256"])) == (1, 64)
+    assert (result["format_version"], len(result["model"]["sha256"])) == (2, 64)
     for one in json.loads((folder / "contours.json").read_text())["contours"]:
         assert (rasterise(np.reshape(one["cavity"], (-1, 2)), (140, 160)) == (mask[..., one["slice"]].T == 1)).all()
     assert cv2.imread(str(folder / "overlay.png")).std() > 10
-    assert b"Jane" not in gzip.decompress((folder / "mask.nii.gz").read_bytes())
+    assert not any(b"Jane Doe" in text for text in texts_in(tmp_path / "out"))
 
 
 def with_nans(array):
@@ -131,7 +132,7 @@ def test_broken_inputs_get_a_line_each_and_the_others_run(cli, tmp_path, volume)
     assert ran.code == 1 and result_of(tmp_path / "out/good")["status"] == "ok"
     assert all(name in line for name, line in zip(names, ran.err.splitlines(), strict=True))
     assert "past the limit" in ran.err
-    assert [path.name for path in (tmp_path / "out").iterdir() if path.is_dir()] == ["good"]
+    assert [path.name for path in (tmp_path / "out").iterdir() if path.is_dir() and path.name[0] != "."] == ["good"]
 
 
 def test_results_are_never_lost(cli, tmp_path, volume):
@@ -140,14 +141,14 @@ def test_results_are_never_lost(cli, tmp_path, volume):
     first, second = save(tmp_path / "a/x.nii", *volume), save(tmp_path / "b/x.nii", volume[0][..., :5], volume[1])
     out = tmp_path / "out"
     assert cli("segment", first, second, "-o", out).code == 0
-    assert result_of(out / "x")["volume_ml"] > result_of(out / "x-2")["volume_ml"]
+    assert result_of(out / "a")["volume_ml"] > result_of(out / "b")["volume_ml"]
     assert cli("segment", second, first, "-o", out).out.count("already done") == 2
-    (out / "x/notes.txt").write_text("mine")
-    before = result_of(out / "x")
+    (out / "a/notes.txt").write_text("mine")
+    before = result_of(out / "a")
     assert "--overwrite" in cli("segment", first, "-o", out, "--spacing", "1.5,1.5,5").err
-    assert result_of(out / "x") == before
+    assert result_of(out / "a") == before
     assert cli("segment", first, "-o", out, "--spacing", "1.5,1.5,5", "--overwrite").code == 0
-    assert result_of(out / "x") != before and (out / "x/notes.txt").read_text() == "mine"
+    assert result_of(out / "a") != before and (out / "a/notes.txt").read_text() == "mine"
     (tmp_path / "a/index.html").write_text("my page")
     assert "something else" in cli("segment", first, "-o", tmp_path / "a").err
     assert len(cli("segment", first, "-o", first / "under a file").err.splitlines()) == 1
@@ -155,17 +156,17 @@ def test_results_are_never_lost(cli, tmp_path, volume):
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "No space left on device")])
 def test_an_interrupted_batch_leaves_nothing_half_written_and_continues(failure, cli, tmp_path, volume, monkeypatch):
-    scans, write = [save(tmp_path / f"{name}.nii", *volume) for name in "ab"], lv_batch.write_study
+    scans, write = [save(tmp_path / f"{name}.nii", *volume) for name in "ab"], storage.write_report
 
-    def fail_on_second(result, folder, source):
-        write(result, folder, source)
+    def fail_on_second(result, *others):
+        write(result, *others)
         if result.name == "b":
             raise failure
 
     with monkeypatch.context() as patch:
-        patch.setattr(lv_batch, "write_study", fail_on_second)
+        patch.setattr(storage, "write_report", fail_on_second)
         assert cli("segment", *scans, "-o", tmp_path / "out").code
-    assert [path.name for path in (tmp_path / "out").iterdir() if path.is_dir()] == ["a"]
+    assert [path.name for path in (tmp_path / "out").iterdir() if path.is_dir() and path.name[0] != "."] == ["a"]
     assert cli("segment", *scans, "-o", tmp_path / "out").out.count("already done") == 1
     assert (tmp_path / "out/b/report.html").exists()
 
@@ -196,9 +197,10 @@ def test_a_cine_and_its_corrections(cli, tmp_path, cine):
     left_out = result_of(folder)["edv_ml"]
     assert left_out < first["edv_ml"] and (np.asarray(nibabel.load(folder / "mask.nii.gz").dataobj) == mask).all()
 
+    cli("revise", folder, "--reset")
     mask[:, :, 2:4] = 0
     nibabel.save(nibabel.Nifti1Image(mask.astype(np.float32), image.affine), folder / "mask.nii.gz")
-    cli("revise", folder, "--reset")
+    cli("revise", folder)
     assert (result_of(folder)["edv_ml"], result_of(folder)["edited"]) == (left_out, True)
     assert (
         "Slice 2 (edited)" in (folder / "report.html").read_text()

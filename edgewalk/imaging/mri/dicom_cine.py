@@ -8,6 +8,7 @@ import nibabel
 import numpy as np
 
 from edgewalk.errors import InputError
+from edgewalk.flags import DOUBTFUL, Flag, Reason
 from edgewalk.imaging.dicom.frames import read_frames, read_images
 from edgewalk.imaging.dicom.planes import Plane
 from edgewalk.imaging.dicom.stacks import Candidate, choose_stack
@@ -18,6 +19,17 @@ PATIENT_TO_NIFTI = np.diag([-1.0, -1.0, 1.0, 1.0])  # DICOM's axes point left an
 # Both are judgements of how far a stack may stray from an even grid and still count as lying on it.
 WHOLE_STEP_WITHIN = 0.15  # a gap's distance from a whole number of steps
 MOST_DRIFT_MM = 2  # a slice's shift within its own plane: about a pixel
+
+REPEATED_SLICE = Reason("repeated_slice", 0.95, "A slice was acquired more than once; the last complete one is used.")
+MISSING_SLICE = Reason(
+    "missing_slice", DOUBTFUL, "Slice {} is missing; its contours are interpolated from its neighbours."
+)
+UNEVEN_SLICES = Reason(
+    "uneven_slices",
+    0.8,
+    "Slices are unevenly spaced or shifted. Volumes allow for it; the mask's affine is approximate.",
+)
+UNEVEN_PHASES = Reason("uneven_phases", 0.85, "Slices differ in their number of phases; the nearest in time are used.")
 
 
 class SliceGrid(NamedTuple):
@@ -59,7 +71,7 @@ def read_dicom(paths: Sequence[Path], series: Collection[int] | None = None) -> 
         axes=(0, 1, 2),
         header=_mask_header(first, step, voxels.T.shape),
         series=stack.series,
-        oddities=_oddities(stack, grid, step),
+        flags=_flags(stack, grid, step),
         missing=grid.missing,
         slab_mm=grid.slab_mm,
         frames=planes,
@@ -115,21 +127,21 @@ def _slice_step(stack: Candidate, grid: SliceGrid) -> np.ndarray:
     return (origins[-1] - origins[0]) / (grid.size - 1)
 
 
-def _oddities(stack: Candidate, grid: SliceGrid, step: np.ndarray) -> list[str]:
+def _flags(stack: Candidate, grid: SliceGrid, step: np.ndarray) -> list[Flag]:
     origins = _origins(stack)
     off_grid = origins - origins[0] - np.outer(grid.places, step)
     in_plane_drift = off_grid @ stack.slices[0][0].orientation.T
 
-    oddities = []
+    flags = []
     if stack.repeated:
-        oddities.append("repeated_slice")
+        flags.append(REPEATED_SLICE.flag())
     if any(len(phases) != stack.phase_count for phases in stack.slices):
-        oddities.append("uneven_phases")
-    if grid.missing:
-        oddities.append("missing_slice")
+        flags.append(UNEVEN_PHASES.flag())
+    for place in grid.missing:
+        flags.append(MISSING_SLICE.flag(place, slice=place))
     if grid.slab_mm or abs(in_plane_drift).max() > MOST_DRIFT_MM:
-        oddities.append("uneven_slices")
-    return oddities
+        flags.append(UNEVEN_SLICES.flag())
+    return flags
 
 
 def _mask_header(first: Plane, step: np.ndarray, shape: tuple[int, ...]) -> nibabel.Nifti1Header:

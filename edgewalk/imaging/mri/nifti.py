@@ -50,7 +50,7 @@ def read_nifti(path: Path) -> Scan:
         spacing=(x_mm, y_mm) if x_mm and y_mm else None,
         slice_spacing=spacing[slice_axis] if shape[slice_axis] > 1 else None,
         axes=(x_axis, y_axis, slice_axis),
-        header=_mask_header(header),
+        header=geometry_of(header),
     )
 
 
@@ -119,7 +119,7 @@ def _check_length(header: nibabel.Nifti1Header, voxel_count: int, path: Path) ->
         raise InputError("is cut short: its header describes more voxels than it holds")
 
 
-def _mask_header(header: nibabel.Nifti1Header) -> nibabel.Nifti1Header:
+def geometry_of(header: nibabel.Nifti1Header) -> nibabel.Nifti1Header:
     mask_header = nibabel.Nifti1Header()
     mask_header.set_data_shape(header.get_data_shape())
     mask_header.set_data_dtype(np.uint8)

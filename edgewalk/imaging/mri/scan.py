@@ -1,11 +1,12 @@
 """A cardiac scan as read, with what is needed to write a mask in its grid."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import nibabel
 import numpy as np
+
+from edgewalk.flags import Flag
 
 PHASE_AXIS = 3  # in a NIfTI file, after the three of space
 
@@ -19,17 +20,19 @@ class Scan:
     header: nibabel.Nifti1Header  # the mask's: shape and geometry alone
     # The rest is known of DICOM only.
     series: list[int] = field(default_factory=list)
-    oddities: list[str] = field(default_factory=list)  # codes of what was irregular
+    flags: list[Flag] = field(default_factory=list)  # what was irregular
     missing: list[int] = field(default_factory=list)  # slices that the grid has and the files lack
     slab_mm: list[float] | None = None  # each slice's share of the stack, where they are unevenly spaced
     frames: list[list[Any]] = field(default_factory=list)  # each image's `Plane`, by slice and phase
 
-    def in_file_order(self, mask: np.ndarray) -> np.ndarray:
-        """Turn a mask of shape (phase, slice, y, x) into the shape that the header describes."""
-        by_x_y_slice_phase = mask.T
-        in_file_axes = by_x_y_slice_phase.transpose(*np.argsort(self.axes), PHASE_AXIS)
-        return in_file_axes.reshape(self.header.get_data_shape())
+
+def in_file_order(values: np.ndarray, axes: tuple[int, ...], file_shape: tuple[int, ...]) -> np.ndarray:
+    """Turn (phase, slice, y, x) into the shape of a file whose x, y and slices lie along `axes`."""
+    by_x_y_slice_phase = values.T
+    return by_x_y_slice_phase.transpose(*np.argsort(axes), PHASE_AXIS).reshape(file_shape)
 
 
-def write_mask(mask: np.ndarray, header: nibabel.Nifti1Header, path: Path) -> None:
-    nibabel.save(nibabel.Nifti1Image(mask, affine=None, header=header), path)
+def from_file_order(values: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+    """Undo `in_file_order`."""
+    four_axes = values.reshape((*values.shape, 1, 1)[: PHASE_AXIS + 1])
+    return four_axes.transpose(*axes, PHASE_AXIS).T

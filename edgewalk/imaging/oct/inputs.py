@@ -17,10 +17,17 @@ from edgewalk.imaging.pictures import PICTURE_SUFFIXES
 
 @dataclass(frozen=True)
 class ExaminationFiles:
+    path: Path  # absolute: the file or folder that a user would point to
+    root: Path  # the argument that it was found at or below
     name: str
-    origin: list[Path]  # the folder, or the files that were named
     files: list[Path]
     part: int = 0  # which series of an `.e2e` file
+    is_selection: bool = False  # of pictures that were named one by one
+
+
+class FoundExaminations(NamedTuple):
+    examinations: list[ExaminationFiles]
+    remarks: list[str]  # lines for the user about what was passed over
 
 
 class _SortedFiles(NamedTuple):
@@ -28,7 +35,7 @@ class _SortedFiles(NamedTuple):
     scans: list[Path]  # together they make up one
 
 
-def examinations_in(inputs: Sequence[Path]) -> list[ExaminationFiles]:
+def find_examinations(inputs: Sequence[Path]) -> FoundExaminations:
     """Group the inputs. A folder is one examination, and so is an export. Pictures named one by one make one more."""
     paths = list(dict.fromkeys(Path(os.path.abspath(path)) for path in inputs))
     examinations = []
@@ -41,18 +48,18 @@ def examinations_in(inputs: Sequence[Path]) -> list[ExaminationFiles]:
 
     exports, scans = _sort_out(named_files, keep_strays=True)
     for export in exports:
-        examinations += _examinations_in_export(export, export.stem)
+        examinations += _examinations_in_export(export, export, export)
     if scans:
-        examinations.append(ExaminationFiles(_name_for(scans), origin=scans, files=scans))
-    return examinations
+        examinations.append(_selection(scans))
+    return FoundExaminations(examinations, [])
 
 
-def _name_for(scans: list[Path]) -> str:
+def _selection(scans: list[Path]) -> ExaminationFiles:
     if len(scans) == 1:
-        return scans[0].stem
-    if len({scan.parent for scan in scans}) == 1:
-        return scans[0].parent.name
-    return "scans"
+        return ExaminationFiles(scans[0], scans[0], scans[0].stem, scans)
+    folder = Path(os.path.commonpath(scans))
+    name = folder.name if all(scan.parent == folder for scan in scans) else "scans"
+    return ExaminationFiles(folder, folder, name, scans, is_selection=True)
 
 
 def _examinations_in_tree(root: Path) -> list[ExaminationFiles]:
@@ -67,8 +74,8 @@ def _examinations_in_tree(root: Path) -> list[ExaminationFiles]:
         searched = [name for name in subfolders if _may_hold_scans(folder / name)]
         subfolders[:] = sorted(searched, key=natural_order)
         files = [folder / name for name in names if not name.startswith(".")]
-        examinations += _examinations_in_folder(folder, files)
-    return examinations or [ExaminationFiles(root.name, origin=[root], files=[])]
+        examinations += _examinations_in_folder(folder, root, files)
+    return examinations or [ExaminationFiles(root, root, root.name, files=[])]
 
 
 def _may_hold_scans(folder: Path) -> bool:
@@ -76,21 +83,25 @@ def _may_hold_scans(folder: Path) -> bool:
     return not folder.name.startswith(".") and not (folder / "result.json").exists()
 
 
-def _examinations_in_folder(folder: Path, files: list[Path]) -> list[ExaminationFiles]:
+def _examinations_in_folder(folder: Path, root: Path, files: list[Path]) -> list[ExaminationFiles]:
     exports, scans = _sort_out(files, keep_strays=False)
     if len(exports) == 1 and not scans:
-        return _examinations_in_export(exports[0], folder.name)
+        return _examinations_in_export(exports[0], folder, root)
     examinations = []
     for export in exports:
-        examinations += _examinations_in_export(export, export.stem)
+        examinations += _examinations_in_export(export, export, root)
     if scans:
-        examinations.append(ExaminationFiles(folder.name, origin=[folder], files=scans))
+        examinations.append(ExaminationFiles(folder, root, folder.name, scans))
     return examinations
 
 
-def _examinations_in_export(path: Path, name: str) -> list[ExaminationFiles]:
-    parts = e2e_parts(path) if path.suffix.lower() == ".e2e" else 1
-    return [ExaminationFiles(name, origin=[path], files=[path], part=part) for part in range(parts)]
+def _examinations_in_export(export: Path, path: Path, root: Path) -> list[ExaminationFiles]:
+    """List an export's series. `path` is the export, or the folder that holds it alone."""
+    name = export.stem if path == export else path.name
+    parts = e2e_parts(export) if export.suffix.lower() == ".e2e" else 1
+    return [
+        ExaminationFiles(path, root, f"{name}-{part + 1}" if part else name, [export], part) for part in range(parts)
+    ]
 
 
 def _sort_out(paths: list[Path], keep_strays: bool) -> _SortedFiles:

@@ -21,8 +21,8 @@ function paint(canvas, slice) {
     pen.stroke();
   };
   if (walked === null) {
-    stroke(outlines.epicardium, "#00beff", true);
-    stroke(outlines.cavity, "#ff8c00", true);
+    for (const ring of outlines.epicardium) stroke(ring, "#00beff", true);
+    for (const ring of outlines.cavity) stroke(ring, "#ff8c00", true);
   } else if (outlines.walk.length) {
     const path = outlines.walk.slice(0, 1 + Math.floor(walked * outlines.walk.length));
     stroke(path, "#ff8c00", false);

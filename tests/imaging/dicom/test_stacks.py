@@ -25,7 +25,7 @@ def test_the_stack_is_found_among_other_views_and_strays(tmp_path):
     scan = write_and_read(tmp_path, images)
     assert (scan.voxels == VOXELS).all()
     assert scan.series == [5]
-    assert scan.oddities == []
+    assert [flag.code for flag in scan.flags] == []
     assert scan.slice_spacing == pytest.approx(10, abs=0.01)  # the thickness says 8
 
 
@@ -41,7 +41,7 @@ def test_a_series_a_slice_with_one_repeated(tmp_path):
     scan = write_and_read(tmp_path, images + first_try)
     assert (scan.voxels == VOXELS).all()
     assert scan.series == list(range(11, 18))
-    assert scan.oddities == ["repeated_slice"]
+    assert [flag.code for flag in scan.flags] == ["repeated_slice"]
 
 
 @pytest.mark.parametrize("slowing", [1, 1.02])
@@ -66,7 +66,7 @@ def test_of_a_phase_taken_twice_the_later_counts(tmp_path):
 
     scan = write_and_read(tmp_path, [*dicom_images(VOXELS, PIXEL_MM), again])
     assert (scan.voxels == expected).all()
-    assert scan.oddities == ["repeated_slice"]
+    assert [flag.code for flag in scan.flags] == ["repeated_slice"]
 
 
 def test_two_stacks_are_listed(tmp_path):

@@ -27,7 +27,7 @@ def test_a_missing_image_takes_its_neighbour(tmp_path):
     scan = write_and_read(tmp_path, images)
     is_own_image = (scan.voxels == VOXELS).all(axis=(2, 3))
     assert is_own_image.sum() == len(images)
-    assert scan.oddities == ["uneven_phases"]
+    assert [flag.code for flag in scan.flags] == ["uneven_phases"]
 
 
 def test_a_missing_slice_is_filled_in_and_flagged(tmp_path, cine):

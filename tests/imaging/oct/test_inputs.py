@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support.oct_writers import write_dicom, write_e2e, write_vol, write_xml
 
-from edgewalk.imaging.oct.inputs import examinations_in
+from edgewalk.imaging.oct.inputs import find_examinations
 
 SCANS = [np.full((16, 16), 100, np.uint8)] * 2
 
@@ -17,7 +17,7 @@ def touch(root, *names):
 
 def grouped(*inputs):
     """List each examination's name with the names of its files."""
-    return [(found.name, [path.name for path in found.files]) for found in examinations_in(inputs)]
+    return [(found.name, [path.name for path in found.files]) for found in find_examinations(inputs).examinations]
 
 
 def test_each_folder_is_an_examination_without_strays_hidden_files_or_results(tmp_path):
@@ -47,4 +47,4 @@ def test_an_export_takes_its_folders_name_only_when_it_is_alone(tmp_path, name, 
 
 def test_each_series_of_an_e2e_is_an_examination(tmp_path):
     path = write_e2e(tmp_path / "x.e2e", SCANS, SCANS)
-    assert [(found.name, found.part) for found in examinations_in([path])] == [("x", 0), ("x", 1)]
+    assert [(found.name, found.part) for found in find_examinations([path]).examinations] == [("x", 0), ("x-2", 1)]

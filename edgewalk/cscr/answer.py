@@ -1,0 +1,100 @@
+"""What the model says of the B-scans of one examination. It is not changed afterwards."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from edgewalk.flags import DOUBTFUL_BELOW, Flag
+from edgewalk.results.record import VerdictName
+from edgewalk.results.stored import Stored
+
+Point = list[float]
+Status = Literal["lesion", "partial", "none", "error"]
+IN_PIXELS = (1, 1)
+
+
+@dataclass
+class Measurement:
+    """One B-scan. Points are (x, y) in the input file's pixels; a tip that is off the picture is None.
+
+    The field names are a stored format.
+    """
+
+    file: str
+    source: str  # the file's whole path
+    page: int | None = None  # within a file of several scans
+    status: Status = "error"
+    left: Point | None = None
+    right: Point | None = None
+    left_confidence: float | None = None
+    right_confidence: float | None = None
+    confidence: float = 0.0
+    flags: list[Flag] = field(default_factory=list)
+    height_line: list[Point] | None = None  # the roof and the floor where the fluid is deepest
+    pixel_um: Point | None = None  # lateral, axial
+    line: list[Point] | None = None  # where the scan runs, seen from the front
+    size: list[int] = field(default_factory=list)  # the picture's width and height
+    box: list[int] = field(default_factory=list)  # the B-scan's left, top, right and bottom in it
+    paths: list[list[Point]] = field(default_factory=list, repr=False)  # the agents'
+    jpeg: bytes = field(default=b"", repr=False)  # the B-scan alone, without text round it; stored as a file
+    # These follow from the user's corrections.
+    edited: bool = False
+    verdict: VerdictName | None = None
+    verdict_note: str = ""
+
+    @property
+    def diameter_px(self) -> float | None:
+        return _distance(self.left, self.right, IN_PIXELS)
+
+    @property
+    def diameter_um(self) -> float | None:
+        return _distance(self.left, self.right, self.pixel_um)
+
+    @property
+    def height_px(self) -> float | None:
+        return self._height(IN_PIXELS)
+
+    @property
+    def height_um(self) -> float | None:
+        return self._height(self.pixel_um)
+
+    def _height(self, pixel_size: Sequence[float] | None) -> float | None:
+        if not self.height_line:
+            return None
+        roof, floor = self.height_line
+        return _distance(roof, floor, pixel_size)
+
+    @property
+    def angle_deg(self) -> float | None:
+        """Anticlockwise from the horizontal, from 0 to 180."""
+        if not self.line:
+            return None
+        (start_x, start_y), (end_x, end_y) = self.line
+        return round(math.degrees(math.atan2(start_y - end_y, end_x - start_x)), 1) % 180
+
+    @property
+    def doubtful(self) -> bool:
+        return self.confidence < DOUBTFUL_BELOW
+
+    @property
+    def label(self) -> str:
+        return self.file if self.page is None else f"{self.file}, scan {self.page}"
+
+
+def _distance(first: Point | None, second: Point | None, pixel_size: Sequence[float] | None) -> float | None:
+    if not first or not second or not pixel_size:
+        return None
+    across = (first[0] - second[0]) * pixel_size[0]
+    down = (first[1] - second[1]) * pixel_size[1]
+    return round(math.hypot(across, down), 2)
+
+
+class Answer(Stored):
+    task: Literal["cscr"] = "cscr"
+    model: dict[str, Any]
+    scans: list[Measurement]
+    part: int = 0  # which series of an `.e2e` file
+    eye: str | None = None
+    fundus_size: list[int] | None = None
+    fundus_jpeg: bytes = b""  # stored as a file

@@ -1,0 +1,76 @@
+"""What a user can correct in an examination, and what follows for a scan. The field names are a stored format."""
+
+import math
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from edgewalk.cscr.answer import Measurement, Point, Status
+from edgewalk.cscr.doubt import ANSWERED_BY_ANY_TIP, RUNS_OFF
+from edgewalk.cscr.finding import SIDES
+from edgewalk.flags import confidence_left
+from edgewalk.results.record import Correction, Note, Record, Undo, Verdict
+
+SAME_TIP_WITHIN = 0.051  # pixels; tips are written to one decimal
+
+
+class SetTips(Correction):
+    kind: Literal["tips"] = "tips"
+    scan: int
+    status: Status
+    left: Point | None
+    right: Point | None
+
+    def describe(self) -> str:
+        if self.status == "none":
+            return f"scan {self.scan} has no fluid"
+        left, right = (f"({tip[0]:g}, {tip[1]:g})" if tip else "off the picture" for tip in (self.left, self.right))
+        return f"scan {self.scan} has its tips at {left} and {right}"
+
+    def applied_to(self, answer: Measurement) -> Measurement:
+        """Work from the model's answer every time, so that nothing of it is lost on the way to this correction."""
+        tips = dict(zip(SIDES, (self.left, self.right), strict=True))
+        moved = [side for side in SIDES if not is_same_tip(tips[side], getattr(answer, side))]
+        if not moved and self.status == answer.status:
+            return answer
+        scan = replace(answer, status=self.status, left=self.left, right=self.right, edited=True)
+        if "left" in moved:
+            scan.left_confidence = None
+        if "right" in moved:
+            scan.right_confidence = None
+        if not self._spans(answer.height_line):
+            scan.height_line = None
+        if self.status == "none":
+            scan.flags = []
+        else:
+            scan.flags = [
+                flag for flag in answer.flags if flag.code not in ANSWERED_BY_ANY_TIP and flag.side not in moved
+            ]
+            scan.flags += [RUNS_OFF.flag(side, side=side) for side in SIDES if not tips[side]]
+        known = [value for value in (scan.left_confidence, scan.right_confidence) if value is not None]
+        scan.confidence = confidence_left(min(known, default=1.0), scan.flags)
+        return scan
+
+    def _spans(self, height_line: list[Point] | None) -> bool:
+        """Tell whether the place of the model's height lies between these tips."""
+        if self.status == "none" or not height_line:
+            return False
+        left_x = self.left[0] if self.left else -math.inf
+        right_x = self.right[0] if self.right else math.inf
+        return left_x <= height_line[0][0] <= right_x
+
+
+def is_same_tip(first: Point | None, second: Point | None) -> bool:
+    if not first or not second:
+        return not first and not second
+    return all(abs(a - b) <= SAME_TIP_WITHIN for a, b in zip(first, second, strict=True))
+
+
+def status_of(left: Point | None, right: Point | None) -> Status:
+    if left and right:
+        return "lesion"
+    return "partial" if left or right else "none"
+
+
+ExaminationRecord = Record[Annotated[SetTips | Undo | Verdict | Note, Field(discriminator="kind")]]

@@ -1,0 +1,133 @@
+"""One examination: the scans and figures that follow from the answer and the corrections."""
+
+from dataclasses import asdict, replace
+from statistics import mean
+from typing import Any, Self, get_args
+
+from edgewalk.cscr.answer import Answer, Measurement, Status
+from edgewalk.cscr.corrections import ExaminationRecord, SetTips
+from edgewalk.cscr.doubt import NOT_OCT
+from edgewalk.results.record import Record
+from edgewalk.results.result import Result, reviewed_confidence
+
+UNITS = {"px": "px", "um": "µm"}
+DERIVED = ("diameter_px", "diameter_um", "height_px", "height_um", "angle_deg", "doubtful")
+PARALLEL_WITHIN_DEG = 15  # a judgement: the lines of a raster differ by less, and some of a star's by more
+
+
+class Examination(Result):
+    def __init__(self, name: str, answer: Answer, record: Record | None = None) -> None:
+        self.name = name
+        self.answer = answer
+        self.record = record or ExaminationRecord()
+        self.model = answer.model
+        self.part = answer.part
+        self.eye = answer.eye
+        self.fundus_size = answer.fundus_size
+        self.fundus_jpeg = answer.fundus_jpeg
+        latest_tips = {correction.scan: correction for correction in self.record.in_force(SetTips)}
+        self.scans = [self._scan(index, latest_tips.get(index)) for index in range(len(answer.scans))]
+
+    def _scan(self, index: int, tips: SetTips | None) -> Measurement:
+        scan = tips.applied_to(self.answer.scans[index]) if tips else self.answer.scans[index]
+        verdict = self.record.verdict(index)
+        confidence = reviewed_confidence(scan.confidence, verdict)
+        return replace(scan, verdict=verdict, verdict_note=self.record.note(index), confidence=confidence)
+
+    def with_record(self, record: Record) -> Self:
+        return type(self)(self.name, self.answer, record)
+
+    @property
+    def unit(self) -> str:
+        """`um` where every scan that counts has a pixel size, else `px`."""
+        readable = [scan for scan in self.scans if scan.status != "error"]
+        return "um" if readable and all(scan.pixel_um for scan in readable) else "px"
+
+    @property
+    def is_radial(self) -> bool:
+        angles = [round(scan.angle_deg) for scan in self.scans if scan.angle_deg is not None]
+        if len(angles) < len(self.scans):
+            return False
+        return any(PARALLEL_WITHIN_DEG < angle - min(angles) < 180 - PARALLEL_WITHIN_DEG for angle in angles)
+
+    @property
+    def counted_scans(self) -> list[Measurement]:
+        """All but those that were rejected one by one."""
+        return [scan for scan in self.scans if scan.verdict != "rejected" or self.verdict == "rejected"]
+
+    @property
+    def summary(self) -> dict[str, float | None]:
+        """The maximum, minimum and mean diameter and the greatest height, each in `_px` and `_um`."""
+        figures: dict[str, float | None] = {}
+        for unit in UNITS:
+            diameters = self._lengths("diameter", unit)
+            figures[f"max_diameter_{unit}"] = max(diameters, default=None)
+            figures[f"min_diameter_{unit}"] = min(diameters, default=None)
+            figures[f"mean_diameter_{unit}"] = round(mean(diameters), 2) if diameters else None
+            figures[f"max_height_{unit}"] = max(self._lengths("height", unit), default=None)
+        return figures
+
+    def _lengths(self, what: str, unit: str) -> list[float]:
+        if unit not in ("px", self.unit):
+            return []
+        lengths = (getattr(scan, f"{what}_{unit}") for scan in self.counted_scans)
+        return [length for length in lengths if length is not None]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {status: sum(scan.status == status for scan in self.counted_scans) for status in get_args(Status)}
+
+    @property
+    def confidence(self) -> float:
+        return min((scan.confidence for scan in self.counted_scans), default=0.0)
+
+    @property
+    def doubtful(self) -> bool:
+        return not self.counted_scans or any(scan.doubtful for scan in self.counted_scans)
+
+    @property
+    def edited(self) -> bool:
+        return any(scan.edited for scan in self.scans)
+
+    def errors(self) -> list[str]:
+        return [f"{scan.source}: {scan.flags[0].message}" for scan in self.scans if scan.status == "error"]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "description": self._findings(),
+            "summary": self.summary,
+            "unit": self.unit,
+            "counts": self.counts,
+            "confidence": self.confidence,
+            "doubtful": self.doubtful,
+            "edited": self.edited,
+            "model": self.model,
+            "part": self.part,
+            "eye": self.eye,
+            "fundus_size": self.fundus_size,
+            "scans": [_scan_as_json(scan) for scan in self.scans],
+        }
+
+    def describe(self) -> str:
+        return "; ".join(filter(None, (self._findings(), "edited" if self.edited else None, self.verdict)))
+
+    def _findings(self) -> str:
+        parts = [", ".join(f"{count} {status}" for status, count in self.counts.items() if count)]
+        if diameters := self._lengths("diameter", self.unit):
+            parts.append(
+                f"diameter {min(diameters):.0f} to {max(diameters):.0f} {self.unit}, mean {mean(diameters):.0f}"
+            )
+        if doubtful := sum(scan.doubtful and scan.status != "error" and not scan.verdict for scan in self.scans):
+            parts.append(f"{doubtful} doubtful")
+        if rejected := len(self.scans) - len(self.counted_scans):
+            parts.append(f"{rejected} rejected")
+        if no_retina := sum(flag.code == NOT_OCT.code for scan in self.scans for flag in scan.flags):
+            parts.append(f"no retina found in {no_retina}")
+        return "; ".join(filter(None, parts))
+
+
+def _scan_as_json(scan: Measurement) -> dict[str, Any]:
+    values = asdict(scan) | {name: getattr(scan, name) for name in DERIVED}
+    del values["jpeg"]
+    return values

@@ -1,0 +1,77 @@
+"""What the model says of one study, and the image that it says it of. Neither is changed afterwards."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import nibabel
+import numpy as np
+from pydantic import PlainSerializer, PlainValidator
+
+from edgewalk.flags import Flag
+from edgewalk.imaging.contours import NO_CONTOUR, rasterise
+from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
+from edgewalk.lv.volumes import Scale
+from edgewalk.results.stored import Stored
+
+CONTOUR_DECIMALS = 2  # points are rounded before they are filled, so that the stored contours and the mask agree
+
+Points = Annotated[
+    np.ndarray,
+    PlainValidator(lambda points: np.asarray(points, float).reshape(-1, 2).round(CONTOUR_DECIMALS)),
+    PlainSerializer(lambda points: points.tolist()),
+]
+
+
+class SliceContours(Stored):
+    """(x, y) in the input's pixels, along its two in-plane axes. An absent contour has no points."""
+
+    phase: int
+    slice: int
+    cavity: Points
+    epicardium: Points
+    walk: Points  # the agent's path round the cavity, from its first point
+    origin: Literal["model", "interpolated", "put in", "edited"] = "model"
+    # Where a painted mask is in several pieces or has holes, the outlines beside the largest.
+    other_cavity: tuple[Points, ...] = ()
+    other_epicardium: tuple[Points, ...] = ()
+
+    @classmethod
+    def empty(cls, phase: int, index: int) -> "SliceContours":
+        return cls(phase=phase, slice=index, cavity=NO_CONTOUR, epicardium=NO_CONTOUR, walk=NO_CONTOUR)
+
+
+def fill(cavity: np.ndarray, epicardium: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Give a slice's labels from its two contours."""
+    labels = np.zeros(shape, np.uint8)
+    labels[rasterise(epicardium, shape)] = MYOCARDIUM
+    labels[rasterise(cavity, shape)] = CAVITY
+    return labels
+
+
+class Answer(Stored):
+    task: Literal["lv"] = "lv"
+    model: dict[str, Any]
+    series: list[int]  # the DICOM series used
+    scale: Scale
+    shape: tuple[int, int, int, int]  # phases, slices, y, x
+    axes: tuple[int, ...]  # which of the mask's axes are x, y and the slices
+    zoom_mm: tuple[float, float]  # the pixel size that it was traced at; a guess where the scale is unknown
+    confidence: float  # before the flags
+    flags: list[Flag]  # of reading and tracing
+    contours: list[SliceContours]
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        labels = np.zeros(self.shape, np.uint8)
+        for one in self.contours:
+            labels[one.phase, one.slice] = fill(one.cavity, one.epicardium, self.shape[2:])
+        return labels
+
+
+@dataclass(frozen=True)
+class StudyImage:
+    """The scan in 8 bits, at the contrast that the networks saw."""
+
+    pixels: np.ndarray  # (phase, slice, y, x)
+    header: nibabel.Nifti1Header  # the mask's too: the input's shape and geometry, and nothing else of it

@@ -1,0 +1,88 @@
+"""What a user can correct in a study. The field names are a stored format."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from edgewalk.lv.answer import SliceContours
+from edgewalk.results.record import Correction, Note, Record, Undo, Verdict
+from edgewalk.results.stored import Stored
+
+
+class ChoosePhase(Correction):
+    kind: Literal["phase"] = "phase"
+    which: Literal["ed", "es"]
+    phase: int
+
+    def describe(self) -> str:
+        return f"{self.which.upper()} is phase {self.phase}"
+
+
+class SliceCorrection(Correction):
+    slice: int
+    phases: list[int] | None  # None is all of them
+
+    def _where(self) -> str:
+        return "" if self.phases is None else f" in {describe_phases(self.phases)}"
+
+
+class LeaveOut(SliceCorrection):
+    """The slice does not count in these phases. The mask keeps it."""
+
+    kind: Literal["leave_out"] = "leave_out"
+
+    def describe(self) -> str:
+        return f"slice {self.slice} left out{self._where()}"
+
+
+class PutIn(SliceCorrection):
+    kind: Literal["put_in"] = "put_in"
+    contours: list[SliceContours]  # for those of the phases that had no cavity
+
+    def describe(self) -> str:
+        return f"slice {self.slice} put in{self._where()}"
+
+
+class PaintedSlice(Stored):
+    phase: int
+    slice: int
+    runs: list[tuple[int, int]]  # (label, pixels), row after row
+
+    @classmethod
+    def of(cls, phase: int, index: int, labels: np.ndarray) -> Self:
+        flat = labels.ravel()
+        starts = np.flatnonzero(np.r_[True, flat[1:] != flat[:-1]])
+        lengths = np.diff(starts, append=len(flat))
+        return cls(phase=phase, slice=index, runs=list(zip(flat[starts].tolist(), lengths.tolist(), strict=True)))
+
+    def labels(self, shape: tuple[int, ...]) -> np.ndarray:
+        values, lengths = zip(*self.runs, strict=True)
+        return np.repeat(np.array(values, np.uint8), lengths).reshape(shape)
+
+
+class Paint(Correction):
+    """One saving of `mask.nii.gz`: the whole of each slice that it changed."""
+
+    kind: Literal["paint"] = "paint"
+    slices: list[PaintedSlice]
+
+    def describe(self) -> str:
+        indices = sorted({one.slice for one in self.slices})
+        noun = "slice" if len(indices) == 1 else "slices"
+        phases = describe_phases(sorted({one.phase for one in self.slices}))
+        return f"mask edited in {noun} {', '.join(map(str, indices))} ({phases})"
+
+
+def describe_phases(phases: Sequence[int]) -> str:
+    if len(phases) == 1:
+        return f"phase {phases[0]}"
+    if list(phases) == list(range(phases[0], phases[-1] + 1)):
+        return f"phases {phases[0]}-{phases[-1]}"
+    return f"phases {', '.join(map(str, phases))}"
+
+
+StudyRecord = Record[
+    Annotated[ChoosePhase | LeaveOut | PutIn | Paint | Undo | Verdict | Note, Field(discriminator="kind")]
+]

@@ -1,0 +1,120 @@
+"""The options of `edgewalk revise` that are about hearts: which phases are ED and ES, and which slices count."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from edgewalk.console import tell
+from edgewalk.errors import InputError
+from edgewalk.lv.answer import SliceContours
+from edgewalk.lv.corrections import ChoosePhase, LeaveOut, PutIn
+from edgewalk.lv.result import Study
+from edgewalk.lv.storage import LV_JOB, StudyFolder
+from edgewalk.results.record import Correction
+from edgewalk.results.revising import Review, revise_result
+
+SLICE_AND_PHASES = re.compile(r"(?P<slice>\d+)(?:@(?P<first>\d+|ed|es)(?:-(?P<last>\d+|ed|es))?)?")
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyOptions:
+    ed: int | None = None
+    es: int | None = None
+    leave_out: str | None = None
+    put_in: str | None = None
+    model: str | None = None  # traces the slices that are put in
+    dicom_seg: Path | None = None
+
+    def corrections(self, study: Study) -> list[Correction]:
+        """Choose the phases first, so that `@ed` and `@es` mean the new ones."""
+        corrections: list[Correction] = []
+        if self.ed is not None:
+            corrections.append(ChoosePhase(which="ed", phase=_existing("phase", self.ed, len(study.counted))))
+        if self.es is not None:
+            corrections.append(ChoosePhase(which="es", phase=_existing("phase", self.es, len(study.counted))))
+        chosen = study.corrected(corrections)
+        if corrections:
+            _check_phases(chosen)
+        for index, phases in _slices(self.leave_out, "--leave-out", chosen):
+            corrections.append(LeaveOut(slice=index, phases=phases))
+        for index, phases in _slices(self.put_in, "--put-in", chosen):
+            contours = self._missing_contours(study.corrected(corrections), index, phases)
+            corrections.append(PutIn(slice=index, phases=phases, contours=contours))
+        if self.leave_out or self.put_in:
+            _tell_moved_phases(chosen, study.corrected(corrections))
+        return corrections
+
+    def _missing_contours(self, study: Study, index: int, phases: list[int] | None) -> list[SliceContours]:
+        asked_for = range(len(study.counted)) if phases is None else phases
+        empty = [phase for phase in asked_for if not len(study.contours_at(phase, index).cavity)]
+        if not empty:
+            return []
+        from edgewalk.lv.putting_in import trace_slice  # torch is slow to import, and only this needs it
+
+        return trace_slice(study, index, empty, self.model)
+
+
+def revise_study(path: Path, review: Review, options: StudyOptions) -> None:
+    folder = StudyFolder(path)
+    if options.dicom_seg:
+        from edgewalk.lv.dicom_source import find_dicom
+
+        folder.wants_dicom_seg = True
+        folder.dicom_source = partial(find_dicom, options.dicom_seg)
+    revise_result(LV_JOB, folder, review, options.corrections)
+
+
+def _slices(text: str | None, option: str, study: Study) -> list[tuple[int, list[int] | None]]:
+    """Read `10,0@es,1@5-12` as slices, each with its phases or None for all."""
+    phase_count, slice_count = study.counted.shape
+    slices: list[tuple[int, list[int] | None]] = []
+    for item in text.lower().replace(" ", "").split(",") if text is not None else []:
+        found = SLICE_AND_PHASES.fullmatch(item)
+        if not found:
+            raise InputError(
+                f"{option} takes slices such as 10,11, each with any phases as in 0@es or 0@5-12, not {item!r}"
+            )
+        index = _existing("slice", int(found["slice"]), slice_count)
+        if not found["first"]:
+            slices.append((index, None))
+            continue
+        first = _phase(found["first"], study)
+        length = (_phase(found["last"] or found["first"], study) - first) % phase_count + 1  # a run may wrap round
+        slices.append((index, [(first + step) % phase_count for step in range(length)]))
+    return slices
+
+
+def _phase(text: str, study: Study) -> int:
+    if text.isdecimal():
+        return _existing("phase", int(text), len(study.counted))
+    phase = study.ed_phase if text == "ed" else study.es_phase
+    if phase is None:
+        raise InputError(f"this study has no {text.upper()} phase")
+    return phase
+
+
+def _existing(what: str, index: int, count: int) -> int:
+    if not 0 <= index < count:
+        raise InputError(f"there is no {what} {index}; they count from 0 to {count - 1}")
+    return index
+
+
+def _check_phases(study: Study) -> None:
+    curve = study.relative_curve
+    if (
+        curve
+        and study.ed_phase is not None
+        and study.es_phase is not None
+        and curve[study.es_phase] >= curve[study.ed_phase]
+    ):
+        raise InputError(f"the cavity is no smaller in phase {study.es_phase} (ES) than in phase {study.ed_phase} (ED)")
+
+
+def _tell_moved_phases(before: Study, after: Study) -> None:
+    """Tell of a move, since a correction in one phase may only hand ED or ES to the next, which shares the fault."""
+    for name, was, now in (("ED", before.ed_phase, after.ed_phase), ("ES", before.es_phase, after.es_phase)):
+        if was is not None and now is not None and was != now:
+            tell(
+                f"{name} moves from phase {was} to {now}. Check that phase too, or keep it with --{name.lower()} {was}."
+            )

@@ -1,0 +1,190 @@
+"""A cohort's table as the user has left it: their own columns, their edits, and how to write it again with both."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from edgewalk.results.job import ROW_KEY, Table
+from edgewalk.results.listing import Listing, keyed_line
+from edgewalk.results.row_keys import RowKey, is_unedited
+from edgewalk.tables import Sheet, cell_text, csv_line, parse_sheet
+
+REMOVED = "removed"  # the status of a row that is kept for its notes alone
+# A user's column: its heading as typed, and how many before it have the same.
+Heading = tuple[str, int]
+
+
+class Place(NamedTuple):
+    """Where a row belongs among the results."""
+
+    name: str
+    index: int  # type: ignore[assignment]
+    key: str  # as it would be written now
+
+
+@dataclass
+class TypedRow:
+    line: int
+    cells: list[str]
+    key: RowKey | None
+    edited: bool  # a row without a key may be, so it counts as such
+    place: Place | None = None
+    waiting: bool = False  # its edit could not be taken, so it is written back as it was typed
+
+
+class EditedTable:
+    def __init__(self, table: Table, path: Path, content: bytes) -> None:
+        self.table = table
+        self.path = path
+        required = [table.name_column, *(column for column in table.editable if column in table.columns)]
+        sheet = parse_sheet(content, path, required) if content.strip() else Sheet(list(table.all_columns), [])
+        width = max([len(sheet.header), *(len(cells) for _, cells in sheet.rows)])
+        self.positions = _own_positions(sheet, table)
+        self._editable = [self.positions.get(column, width) for column in table.editable]
+        self._key_at = self.positions.get(ROW_KEY, width)
+        # One spare cell stands for every column of ours that the user has deleted.
+        self.rows = [self._row(line, cells + [""] * (width + 1 - len(cells))) for line, cells in sheet.rows]
+        self.user_columns = self._user_columns(sheet.header, width)
+
+    def _row(self, line: int, cells: list[str]) -> TypedRow:
+        key = RowKey.parse(cells[self._key_at])
+        edited = key is None or not is_unedited([cells[position] for position in self._editable], key.check)
+        return TypedRow(line, cells, key, edited)
+
+    def _user_columns(self, header: list[str], width: int) -> dict[Heading, int]:
+        columns: dict[Heading, int] = {}
+        for position in sorted(set(range(width)) - set(self.positions.values())):
+            heading = header[position] if position < len(header) else ""
+            if heading.strip() or any(row.cells[position].strip() for row in self.rows):
+                columns[heading, sum(heading == earlier for earlier, _ in columns)] = position
+        return columns
+
+    def own_cells(self, row: TypedRow) -> dict[str, str]:
+        """Give the row's text in those of our columns that the table has."""
+        return {column: cell_text(row.cells[position]) for column, position in self.positions.items()}
+
+    def has_notes(self, row: TypedRow) -> bool:
+        return any(row.cells[position].strip() for position in self.user_columns.values())
+
+    def find_places(self, listings: Mapping[str, Listing]) -> None:
+        """Match each row with a result's. Of two rows for one place, the later gets none."""
+        places = _Places(self.table, listings)
+        taken = set()
+        for row in self.rows:
+            place = places.by_id.get(row.key.row_id) if row.key else None
+            row.place = None if place in taken else place
+            taken.add(place)
+        for row in self.rows:
+            if row.place is None and not (row.key and row.key.row_id in places.by_id):
+                place = places.by_cells(self.own_cells(row), trust_name=row.key is None)
+                row.place = None if place in taken else place
+                taken.add(place)
+
+    def rewritten(self, listings: Mapping[str, Listing], last_written: "EditedTable | None") -> str:
+        """Write the results' rows with the user's cells beside them. A row that was deleted gets its cells back."""
+        self.find_places(listings)
+        typed = {row.place[:2]: row for row in self.rows if row.place}
+        columns = list(self.user_columns)
+        earlier_notes = {}
+        if last_written:
+            last_written.find_places(listings)
+            earlier_notes = {row.place[:2]: last_written._notes(row, columns) for row in last_written.rows if row.place}
+        no_notes = "," * len(columns)
+        lines = [csv_line([*self.table.all_columns, *(heading for heading, _ in columns)])]
+        for name, listing in listings.items():
+            for index, line in enumerate(listing["lines"][self.table.file]):
+                row = typed.get((name, index))
+                if row is None:
+                    lines.append(line + earlier_notes.get((name, index), no_notes))
+                else:
+                    lines.append((self._as_typed(row) if row.waiting else line) + self._notes(row, columns))
+        lines += self._lines_without_result(columns)
+        return "\n".join(lines) + "\n"
+
+    def _lines_without_result(self, columns: Sequence[Heading]) -> Iterator[str]:
+        for row in self.rows:
+            if row.place:
+                continue
+            cells = self.own_cells(row)
+            is_users_own = not row.key and not cells.get("format_version")
+            if row.waiting or is_users_own or (self.has_notes(row) and not row.key):
+                yield self._as_typed(row) + self._notes(row, columns)
+            elif row.key and self.has_notes(row):
+                naming = (self.table.name_column, "source", *self.table.row_columns)
+                kept = {column: row.cells[self.positions[column]] for column in naming if column in self.positions}
+                line = keyed_line(kept | {"status": REMOVED}, self.table, row.key.row_id, row.key.revision)
+                yield line + self._notes(row, columns)
+
+    def _as_typed(self, row: TypedRow) -> str:
+        return csv_line([row.cells[self.positions.get(column, -1)] for column in self.table.all_columns])
+
+    def _notes(self, row: TypedRow, columns: Sequence[Heading]) -> str:
+        """Give the user's cells as the end of a line. They are the user's own text, so nothing is escaped."""
+        cells = [row.cells[self.user_columns.get(column, -1)] for column in columns]
+        return csv_line(["", *cells]) if any(cells) else "," * len(cells)
+
+
+def _own_positions(sheet: Sheet, table: Table) -> dict[str, int]:
+    """Find our columns. A user's `Status` beside our `status` stays theirs, as does their `source` in version 1."""
+    names = sheet.names
+    is_version_1 = ROW_KEY not in names and not set(table.added_columns) <= set(names)
+    positions = {}
+    for column in table.columns if is_version_1 else table.all_columns:
+        if column in sheet.header:
+            positions[column] = sheet.header.index(column)
+        elif column in names:
+            positions[column] = names.index(column)
+    return positions
+
+
+class _Places:
+    """Finds a result's row by its key or, failing that, by what else the row says."""
+
+    def __init__(self, table: Table, listings: Mapping[str, Listing]) -> None:
+        self.table = table
+        self.lines = {name: listing["lines"][table.file] for name, listing in listings.items()}
+        self.by_id = {}
+        for name, lines in self.lines.items():
+            for index, line in enumerate(lines):
+                key = line.rpartition(",")[2]
+                self.by_id[key.partition("-")[0]] = Place(name, index, key)
+
+    def by_cells(self, cells: Mapping[str, str], trust_name: bool) -> Place | None:
+        """A name is not trusted in a row whose key has led nowhere: another patient may have that name by now."""
+        for clue in self._clues(cells):
+            found = self._by_clue.get(clue, [])
+            if len(found) == 1 and (trust_name or clue[0] != "name"):
+                return found[0]
+        return None
+
+    @cached_property
+    def _by_clue(self) -> dict[tuple[object, ...], list[Place]]:
+        places = defaultdict(list)
+        for name, lines in self.lines.items():
+            for index, values in enumerate(csv.reader(lines)):
+                cells = dict(zip(self.table.all_columns, map(cell_text, values), strict=True))
+                for clue in self._clues(cells):
+                    places[clue].append(Place(name, index, cells[ROW_KEY]))
+        return places
+
+    def _clues(self, cells: Mapping[str, str]) -> Iterator[tuple[object, ...]]:
+        name = cells[self.table.name_column]
+        within = tuple(_whatever_its_format(cells.get(column, "")) for column in self.table.row_columns)
+        source = cells.get("source")
+        if source:
+            yield "both", source, name, within
+            yield "source", source, within
+        yield "name", name, within
+        yield "name", _whatever_its_format(name), within
+
+
+def _whatever_its_format(cell: str) -> object:
+    """Give one value for what a spreadsheet would write in several ways: 001 and 1, 2024-01-15 and 1/15/2024."""
+    if not re.fullmatch(r"[\d./-]+", cell):
+        return cell
+    return tuple(sorted(int(number) for number in re.findall(r"\d+", cell.removesuffix(".0"))))

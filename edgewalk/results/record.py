@@ -1,0 +1,135 @@
+"""A user's corrections to one result, in order. Entries are only ever added: undoing one is an entry too."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Generic, Literal, Self, TypeVar
+
+from pydantic import Field
+
+from edgewalk.errors import InputError
+from edgewalk.results.stored import Stored
+
+VerdictName = Literal["accepted", "rejected"]
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class Correction(Stored):
+    time: str | None = Field(default_factory=_now)  # None where it was made before there was a record
+    by: str | None = None
+    row_key: str | None = None  # of the table's row in which it was typed
+
+    def describe(self) -> str:
+        raise NotImplementedError
+
+
+class Undo(Correction):
+    kind: Literal["undo"] = "undo"
+    numbers: list[int]  # of earlier entries, counted from 1
+
+    def describe(self) -> str:
+        return f"undid {', '.join(map(str, self.numbers))}"
+
+
+class Verdict(Correction):
+    kind: Literal["verdict"] = "verdict"
+    verdict: VerdictName | None  # None takes an earlier one back
+    scan: int | None = None  # one B-scan of an examination; None is the whole result
+
+    def describe(self) -> str:
+        return (self.verdict or "verdict cleared") + _of_scan(self.scan)
+
+
+class Note(Correction):
+    kind: Literal["note"] = "note"
+    text: str
+    scan: int | None = None
+    rewrites: bool = False  # it stands for all earlier notes, as an edited cell of a table does
+
+    def describe(self) -> str:
+        return f"note{_of_scan(self.scan)}: {self.text}"
+
+
+def _of_scan(scan: int | None) -> str:
+    return "" if scan is None else f" (scan {scan})"
+
+
+Entry = TypeVar("Entry", bound=Correction)
+Kind = TypeVar("Kind", bound=Correction)
+
+
+class Record(Stored, Generic[Entry]):
+    entries: tuple[Entry, ...] = ()
+    # Each entry raises the revision by one. Tables and derived files say which revision they show, so that what
+    # is merely out of date is never taken for an edit. A redone result counts on from the one that it replaced.
+    first_revision: int = 0
+
+    @property
+    def revision(self) -> int:
+        return self.first_revision + len(self.entries)
+
+    def at(self, revision: int) -> Self:
+        return self.model_copy(update={"entries": self.entries[: revision - self.first_revision]})
+
+    def extended(self, corrections: Iterable[Correction]) -> Self:
+        return self.model_copy(update={"entries": (*self.entries, *corrections)})
+
+    def numbers_in_force(self) -> list[int]:
+        """List the entries that count. An undo that was itself undone has no effect."""
+        undone: set[int] = set()
+        numbers = []
+        for number in range(len(self.entries), 0, -1):
+            entry = self.entries[number - 1]
+            if number in undone:
+                continue
+            if isinstance(entry, Undo):
+                undone.update(entry.numbers)
+            else:
+                numbers.append(number)
+        return numbers[::-1]
+
+    def in_force(self, kind: type[Kind]) -> list[Kind]:
+        entries = (self.entries[number - 1] for number in self.numbers_in_force())
+        return [entry for entry in entries if isinstance(entry, kind)]
+
+    def verdict(self, scan: int | None = None) -> VerdictName | None:
+        """Give a scan's own verdict if it has one, else the whole result's."""
+        latest = {entry.scan: entry.verdict for entry in self.in_force(Verdict)}
+        return latest.get(scan) or latest.get(None)
+
+    def note(self, scan: int | None = None) -> str:
+        texts: list[str] = []
+        for entry in self.in_force(Note):
+            if entry.scan == scan:
+                texts = [entry.text] if entry.rewrites else [*texts, entry.text]
+        return "; ".join(filter(None, texts))
+
+    def undo(self, which: str) -> Undo:
+        """Make the entry that undoes a numbered one, or the `last` in force."""
+        in_force = self.numbers_in_force()
+        if which.lower() == "last":
+            if not in_force:
+                raise InputError("there is no correction to undo")
+            return Undo(numbers=in_force[-1:])
+        if not which.isdecimal() or not 1 <= int(which) <= len(self.entries):
+            raise InputError(f"--undo {which}: give `last`, or a number that --history lists")
+        undo = Undo(numbers=[int(which)])
+        if self.extended([undo]).numbers_in_force() == in_force:
+            raise InputError(f"--undo {which}: that is already undone")
+        return undo
+
+    def reset(self) -> list[Undo]:
+        """Make the entry that goes back to the model's answer, if one is needed. Notes stay."""
+        numbers = [number for number in self.numbers_in_force() if not isinstance(self.entries[number - 1], Note)]
+        return [Undo(numbers=numbers)] if numbers else []
+
+    def history(self) -> list[str]:
+        in_force = set(self.numbers_in_force())
+        lines = []
+        for number, entry in enumerate(self.entries, 1):
+            state = "" if number in in_force or isinstance(entry, Undo) else " (undone)"
+            signature = ", ".join(filter(None, (entry.time, entry.by))) or "time unknown"
+            lines.append(f"{number}. {entry.describe()}{state} [{signature}]")
+        return lines

@@ -1,0 +1,84 @@
+"""`edgewalk revise`, as far as it is the same for both jobs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from filelock import FileLock
+
+from edgewalk.console import tell
+from edgewalk.errors import InputError, prefix_errors
+from edgewalk.results.cohort import Cohort
+from edgewalk.results.folder import ResultFolder
+from edgewalk.results.job import Job
+from edgewalk.results.record import Correction, Note, Verdict, VerdictName
+from edgewalk.results.result import Result
+
+# From the result as it stands to the corrections that a job's own options ask for.
+Corrector = Callable[[Any], Sequence[Correction]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    """The options that apply to any result."""
+
+    reset: bool = False
+    undo: str | None = None
+    verdict: VerdictName | None = None
+    note: str | None = None
+    by: str | None = None
+
+    @property
+    def asks_for_nothing(self) -> bool:
+        return self == Review(by=self.by)
+
+    def corrections(self, result: Result, corrector: Corrector) -> list[Correction]:
+        """Go back first, then correct, then judge."""
+        corrections: list[Correction] = []
+        if self.undo is not None:
+            corrections.append(result.record.undo(self.undo))
+        if self.reset:
+            corrections += result.record.extended(corrections).reset()
+        corrections += corrector(result.corrected(corrections))
+        if self.verdict:
+            corrections.append(Verdict(verdict=self.verdict))
+        if self.note:
+            corrections.append(Note(text=self.note))
+        return corrections
+
+
+def revise_result(job: Job, folder: ResultFolder, review: Review, corrector: Corrector = lambda _: ()) -> Result:
+    """Record what was edited and what is asked for in one result, and bring it and its cohort up to date."""
+    cohort = Cohort.at(folder.path.parent, job)
+    if cohort and cohort.has_edited_tables():  # those edits came first, and --undo and --reset must see them
+        cohort.refresh(review.by).tell_edits_taken()
+    with _locked(folder, cohort), prefix_errors(folder.path):
+        result = folder.revise(lambda current: review.corrections(current, corrector), review.by)
+    tell(f"{folder.path}: {result.describe()}")
+    in_force = [entry for entry in result.record.in_force(Correction) if not isinstance(entry, Note)]
+    tell(f"In force: {'; '.join(entry.describe() for entry in in_force) or 'no corrections'}.")
+    if cohort:
+        try:
+            cohort.refresh(review.by).tell_edits_left()
+        except InputError as error:
+            tell(f"Saved, but the tables do not show it until `edgewalk revise {cohort.out}` can write them: {error}")
+    return result
+
+
+def revise_cohort(cohort: Cohort, by: str | None) -> bool:
+    """Take every edit in the cohort's tables and files. Returns whether all could be taken."""
+    refresh = cohort.refresh(by, edited_files_too=True)
+    for name, result in refresh.revised.items():
+        tell(f"{cohort.out / name}: {result.describe()}")
+    for problem in refresh.problems:
+        tell(problem, is_error=True)
+    if not refresh.revised and not refresh.problems:
+        tell("No result has changed.")
+    return not refresh.problems
+
+
+@contextmanager
+def _locked(folder: ResultFolder, cohort: Cohort | None) -> Iterator[None]:
+    with cohort.locked_result(folder.path.name) if cohort else FileLock(folder.path / ".lock"):
+        yield
