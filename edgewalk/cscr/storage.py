@@ -14,7 +14,7 @@ from edgewalk.files import atomic_write
 from edgewalk.imaging.drawing import save_picture
 from edgewalk.imaging.oct.tip_tables import TIP_COLUMNS
 from edgewalk.results.charts import chart_picture
-from edgewalk.results.folder import ResultFolder, replacing_folder, summary_of
+from edgewalk.results.folder import ResultFolder, replacing_folder
 from edgewalk.results.job import REVIEW_COLUMNS, Job, Row, Table
 from edgewalk.results.record import Record
 from edgewalk.results.source import Source
@@ -45,10 +45,6 @@ class ExaminationFolder(ResultFolder[Examination]):
 
     def _scan_path(self, index: int) -> Path:
         return self.path / SCANS / f"{index}.jpg"
-
-    def read_summary(self) -> dict[str, Any]:
-        # Version 1 did not store the figures that follow from the tips.
-        return summary_of(self.read()) if self.is_version_1 else super().read_summary()
 
     def _write_answer(self, result: Examination) -> None:
         answer = result.answer

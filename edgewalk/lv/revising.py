@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from edgewalk.console import tell
 from edgewalk.errors import InputError
@@ -42,8 +43,25 @@ class StudyOptions:
             contours = self._missing_contours(study.corrected(corrections), index, phases)
             corrections.append(PutIn(slice=index, phases=phases, contours=contours))
         if self.leave_out or self.put_in:
-            _tell_moved_phases(chosen, study.corrected(corrections))
+            corrections += self._hold_named_phases(chosen, study.corrected(corrections))
         return corrections
+
+    def _hold_named_phases(self, before: Study, after: Study) -> list[Correction]:
+        """Keep ED or ES where it was, if it was corrected by name: the next phase may share the fault."""
+        held: list[Correction] = []
+        text = f"{self.leave_out},{self.put_in}".lower()
+        phases: dict[Literal["ed", "es"], tuple[int | None, int | None]] = {
+            "ed": (before.ed_phase, after.ed_phase),
+            "es": (before.es_phase, after.es_phase),
+        }
+        for which, (was, now) in phases.items():
+            if was is None or now is None or was == now:
+                continue
+            if which in text:
+                held.append(ChoosePhase(which=which, phase=was))
+            else:
+                tell(f"{which.upper()} moves from phase {was} to {now}. Check that one too, or give --{which} {was}.")
+        return held
 
     def _missing_contours(self, study: Study, index: int, phases: list[int] | None) -> list[SliceContours]:
         asked_for = range(len(study.counted)) if phases is None else phases
@@ -109,12 +127,3 @@ def _check_phases(study: Study) -> None:
         and curve[study.es_phase] >= curve[study.ed_phase]
     ):
         raise InputError(f"the cavity is no smaller in phase {study.es_phase} (ES) than in phase {study.ed_phase} (ED)")
-
-
-def _tell_moved_phases(before: Study, after: Study) -> None:
-    """Tell of a move, since a correction in one phase may only hand ED or ES to the next, which shares the fault."""
-    for name, was, now in (("ED", before.ed_phase, after.ed_phase), ("ES", before.es_phase, after.es_phase)):
-        if was is not None and now is not None and was != now:
-            tell(
-                f"{name} moves from phase {was} to {now}. Check that phase too, or keep it with --{name.lower()} {was}."
-            )

@@ -47,6 +47,9 @@ class StudyFolder(ResultFolder[Study]):
     def _read_version_1(self) -> Study:
         return version1.read_study(self.path)
 
+    def _lists_version_1_as_it_is(self) -> bool:
+        return not (self.path / ANSWER).exists()
+
     def _write_answer(self, result: Study) -> None:
         write_volume(self.path / IMAGE, result.image.pixels, result.answer, result.header)
         result.answer.write(self.path / ANSWER, indent=None)

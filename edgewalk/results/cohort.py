@@ -25,6 +25,7 @@ from edgewalk.results.row_edits import row_corrections
 
 WORK = ".edgewalk"  # locks, failed inputs, and caches
 REPLACED = "replaced"  # corrected results that were redone, and tables as users last saved them
+EDITS_WAITING = "edits-waiting"
 RESERVED_NAMES = (INDEX, "summary.csv", "measurements.csv", "examinations.csv", REPLACED)
 
 
@@ -124,6 +125,9 @@ class Cohort:
         return list_results(self.out, self.job, self.work_file("cache", "results.json"))
 
     def has_edited_tables(self) -> bool:
+        """Tell whether the user has saved a table since it was written, or edits in it could not be taken."""
+        if (self.work / EDITS_WAITING).exists():
+            return True
         return any(self._on_disk(table) not in (b"", self._last_written(table)) for table in self.job.tables)
 
     def refresh(self, by: str | None = None, edited_files_too: bool = False) -> Refresh:
@@ -135,6 +139,9 @@ class Cohort:
         with self.lock("tables"):
             while not self._refresh_once(refresh, by, edited_files_too):
                 refresh.problems.clear()
+            (self.work / EDITS_WAITING).unlink(missing_ok=True)
+            if refresh.problems:
+                (self.work / EDITS_WAITING).touch()
         return refresh
 
     def _refresh_once(self, refresh: Refresh, by: str | None, edited_files_too: bool) -> bool:

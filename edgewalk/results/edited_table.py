@@ -1,6 +1,7 @@
 """A cohort's table as the user has left it: their own columns, their edits, and how to write it again with both."""
 
 import csv
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -110,15 +111,21 @@ class EditedTable:
         for row in self.rows:
             if row.place:
                 continue
-            cells = self.own_cells(row)
-            is_users_own = not row.key and not cells.get("format_version")
-            if row.waiting or is_users_own or (self.has_notes(row) and not row.key):
+            if row.waiting or (not row.key and self._is_worth_keeping(row)):
                 yield self._as_typed(row) + self._notes(row, columns)
             elif row.key and self.has_notes(row):
                 naming = (self.table.name_column, "source", *self.table.row_columns)
                 kept = {column: row.cells[self.positions[column]] for column in naming if column in self.positions}
                 line = keyed_line(kept | {"status": REMOVED}, self.table, row.key.row_id, row.key.revision)
                 yield line + self._notes(row, columns)
+
+    def _is_worth_keeping(self, keyless: TypedRow) -> bool:
+        """Keep a row that the user added or wrote in, and one that may hold edits to a result that cannot be read."""
+        cells = self.own_cells(keyless)
+        return not cells.get("format_version") or self.has_notes(keyless) or self._folder_exists(cells)
+
+    def _folder_exists(self, cells: Mapping[str, str]) -> bool:
+        return os.path.isdir(self.path.parent / cells[self.table.name_column])
 
     def _as_typed(self, row: TypedRow) -> str:
         return csv_line([row.cells[self.positions.get(column, -1)] for column in self.table.all_columns])
@@ -168,7 +175,7 @@ class _Places:
         for name, lines in self.lines.items():
             for index, values in enumerate(csv.reader(lines)):
                 cells = dict(zip(self.table.all_columns, map(cell_text, values), strict=True))
-                for clue in self._clues(cells):
+                for clue in set(self._clues(cells)):
                     places[clue].append(Place(name, index, cells[ROW_KEY]))
         return places
 

@@ -12,7 +12,7 @@ from edgewalk.results import version1
 from edgewalk.results.record import Correction, Record
 from edgewalk.results.result import Result
 from edgewalk.results.source import Source
-from edgewalk.results.stored import ANSWER, CORRECTIONS, REPORT, RESULT, SOURCE, read_json, write_json
+from edgewalk.results.stored import ANSWER, CORRECTIONS, FORMAT_VERSION, REPORT, RESULT, SOURCE, read_json, write_json
 
 AnyResult = TypeVar("AnyResult", bound=Result)
 PARTIAL = ".partial"
@@ -78,17 +78,24 @@ class ResultFolder(ABC, Generic[AnyResult]):
         source.write(self.path / SOURCE)
 
     def read_summary(self) -> dict[str, Any]:
-        """Read `result.json`, or derive it if it was deleted."""
-        if (self.path / RESULT).exists():
-            return read_json(self.path / RESULT)
-        return summary_of(self.read())
+        """Read `result.json`, or derive it where it was deleted or is of version 1."""
+        summary = read_json(self.path / RESULT) if (self.path / RESULT).exists() else None
+        if summary and (summary["format_version"] == FORMAT_VERSION or self._lists_version_1_as_it_is()):
+            return summary
+        return summary_of(self.read()) | {"format_version": summary and summary["format_version"]}
+
+    def _lists_version_1_as_it_is(self) -> bool:
+        """Tell whether version 1's `result.json` has all that the tables need."""
+        return False
 
     def needs_revising(self, summary: dict[str, Any]) -> bool:
         """Tell whether files were edited or deleted, or a kill left them behind the record."""
         if not all((self.path / name).exists() for name in (RESULT, REPORT)):
             return True
-        if (self.path / ANSWER).exists() and summary.get("revision") != self.read_record().revision:
-            return True
+        if (self.path / ANSWER).exists():
+            is_current = summary["format_version"] == FORMAT_VERSION and summary["revision"] == self.last_revision()
+            if not is_current:
+                return True
         return self._editable_files_changed(summary)
 
     def last_revision(self) -> int:
