@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from benchmarks import inference, learning
+from benchmarks import cohorts, inference, learning
 from edgewalk.evaluation.doc_tables import replace_table
 from edgewalk.networks.blocks import gains_from_bf16
 
-PARTS = ("inference", "references", "agents", "runs")
+PARTS = ("inference", "references", "cohorts", "agents", "runs")
 DOCS_PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
 
@@ -46,6 +46,8 @@ def sections(options: argparse.Namespace, work: Path) -> Iterator[str]:
         if "references" in options.only:
             yield inference.references_table(work, options.peer, seconds)
         yield inference.parts_table(work)
+    if "cohorts" in options.only:
+        yield cohorts.revising_table(work)
     if "agents" in options.only:
         yield learning.agents_table(device)
     if "runs" in options.only:

@@ -4,11 +4,11 @@ import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import edgewalk
 from benchmarks.learning import trained
-from benchmarks.timing import command_cost, process_cost, seconds_of, table
+from benchmarks.timing import batch_cost, command_cost, process_cost, seconds_of, table
 from edgewalk.cscr.storage import ExaminationFolder
 from edgewalk.datamodules.simulation.cardiac_phantom import phantom_stack
 from edgewalk.datamodules.simulation.files import (
@@ -26,7 +26,11 @@ from edgewalk.lv.storage import StudyFolder
 from edgewalk.models.loading import SHIPPED, model_folder
 from edgewalk.models.model import Provenance
 
-SIDE, SLICES, FIRST_SEED = 256, 10, 50_000
+SIDE = 256
+SLICES = 10
+FIRST_SEED = 50_000  # above the seeds that training and the tests use
+REFERENCE_CASE = "40 volumes"
+MOST_IMAGES_REPEATED = 400  # a larger case is timed once, and only as a command
 
 
 def write_inputs(work: Path) -> None:
@@ -44,7 +48,7 @@ def write_inputs(work: Path) -> None:
 
 
 def _u_net(folder: Path) -> Path:
-    """Trained just enough to give contours, behind the shipped locator."""
+    """Save a U-Net that is trained just enough to give contours, behind the shipped locator."""
     run = trained(
         "model=unet",
         "budget=full",
@@ -61,26 +65,46 @@ def _u_net(folder: Path) -> Path:
     return folder
 
 
-def jobs_table(work: Path) -> tuple[str, float]:
-    """Also returns the command's seconds for 40 volumes."""
+class Case(NamedTuple):
+    command: str
+    label: str
+    inputs: list[Path]
+    images: int
+    options: tuple[str, ...] = ()
+
+
+def _cases(work: Path) -> list[Case]:
     volumes = sorted((work / "40").iterdir())
-    jobs: list[tuple[str, str, list[Path], int]] = [
-        ("segment", "one slice", [work / "slice.nii.gz"], 1),
-        ("segment", "one volume", volumes[:1], SLICES),
-        ("segment", "240-image DICOM cine", [work / "cine"], 240),
-        ("segment", "40 volumes", volumes, 40 * SLICES),
-        ("segment", "400 volumes", sorted((work / "400").iterdir()), 400 * SLICES),
-        ("measure", "one scan", [work / "48/scan1.png"], 1),
-        ("measure", "48 scans", [work / "48"], 48),
-        ("measure", "480 scans", [work / "480"], 480),
+    return [
+        Case("segment", "one slice", [work / "slice.nii.gz"], 1),
+        Case("segment", "one volume", volumes[:1], SLICES),
+        Case("segment", "240-image DICOM cine", [work / "cine"], 240),
+        Case("segment", REFERENCE_CASE, volumes, 40 * SLICES),
+        Case("segment", "400 volumes", [work / "400"], 400 * SLICES),
+        Case("segment", "400 volumes, `--jobs 2`", [work / "400"], 400 * SLICES, ("--jobs", "2")),
+        Case("measure", "one scan", [work / "48/scan1.png"], 1),
+        Case("measure", "48 scans", [work / "48"], 48),
+        Case("measure", "480 scans", [work / "480"], 480),
     ]
+
+
+def jobs_table(work: Path) -> tuple[str, float]:
+    """Time each case as a command and from Python. Also returns the command's seconds for 40 volumes."""
     rows: list[list[Any]] = [["`edgewalk --help`", *command_cost("--help", repeats=5), "", ""]]
-    for number, (job, label, inputs, images) in enumerate(jobs):
-        large = images > 400
-        cost = command_cost(job, *inputs, "-o", work / f"out{number}", "--overwrite", repeats=1 if large else 3)
-        python = 0.0 if large else seconds_of(partial(_call_each, getattr(edgewalk, job), inputs))
-        rows.append([f"`{job}`, {label}", *cost, python or "", 1000 * python / images or ""])
-    return table(["Job", "Command (s)", "Peak MB", "Python call (s)", "ms an image"], rows), rows[4][1]
+    command_seconds = {}
+    for case in _cases(work):
+        is_large = case.images > MOST_IMAGES_REPEATED
+        cost = batch_cost(case.command, *case.inputs, *case.options, out=work / "out", repeats=1 if is_large else 3)
+        command_seconds[case.label] = cost.seconds
+        row: list[Any] = [f"`{case.command}`, {case.label}", *cost]
+        if is_large:
+            row += ["", ""]
+        else:
+            seconds = seconds_of(partial(_call_each, getattr(edgewalk, case.command), case.inputs))
+            row += [seconds, 1000 * seconds / case.images]
+        rows.append(row)
+    heading = ["Job", "Command (s)", "Peak MB", "Python call (s)", "ms an image"]
+    return table(heading, rows), command_seconds[REFERENCE_CASE]
 
 
 def _call_each(job: Callable[[Path], object], inputs: list[Path]) -> None:
@@ -89,19 +113,22 @@ def _call_each(job: Callable[[Path], object], inputs: list[Path]) -> None:
 
 
 def references_table(work: Path, peer: Path, own_seconds: float) -> str:
-    u_net = command_cost("segment", work / "40", "-o", work / "unet-out", "--model", _u_net(work / "unet"))
+    """Time the U-Net baseline and the pretrained peer on the volumes that took the tracer `own_seconds`."""
+    u_net = batch_cost("segment", work / "40", "--model", _u_net(work / "unet"), out=work / "out")
     myopari = process_cost(
         Path(__file__).with_name("peer.py"), work / "40", work / "peer-out", PYTHONPATH=str(peer.resolve())
     )
-    rows: list[list[Any]] = [["U-Net baseline, all outputs", *u_net], ["`myopari` 0.1.6, masks only", *myopari]]
+    costs = {"U-Net baseline, all outputs": u_net, "`myopari` 0.1.6, masks only": myopari}
     return table(
         ["40 volumes, whole process", "Seconds", "Peak MB", "Times the tracer's"],
-        [[*row, row[1] / own_seconds] for row in rows],
+        [[label, *cost, cost.seconds / own_seconds] for label, cost in costs.items()],
     )
 
 
 def parts_table(work: Path) -> str:
-    cine, (examination,) = edgewalk.segment(work / "cine"), edgewalk.measure(work / "48")
+    """Time reading and writing alone."""
+    cine = edgewalk.segment(work / "cine")
+    (examination,) = edgewalk.measure(work / "48")
 
     parts: dict[str, Callable[[], object]] = {
         "Read one NIfTI volume": lambda: read_scan(work / "40/0.nii.gz"),

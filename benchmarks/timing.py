@@ -1,11 +1,13 @@
 """Clocks, and the tables that they fill."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 # A child's peak memory starts from its parent's, so commands are started from a small process that reports on them.
@@ -34,6 +36,15 @@ def process_cost(*arguments: object, **environment: str) -> Cost:
 def command_cost(*arguments: object, repeats: int = 1) -> Cost:
     """Run an `edgewalk` command repeatedly, and give the cost of the run with the median time."""
     costs = [process_cost("-m", "edgewalk", *arguments) for _ in range(repeats)]
+    return sorted(costs)[repeats // 2]
+
+
+def batch_cost(*arguments: object, out: Path, repeats: int = 1) -> Cost:
+    """Do the same for `segment` or `measure`, each time into an empty folder, since they skip what is done."""
+    costs = []
+    for _ in range(repeats):
+        shutil.rmtree(out, ignore_errors=True)
+        costs.append(command_cost(*arguments, "-o", out))
     return sorted(costs)[repeats // 2]
 
 

@@ -69,10 +69,10 @@ class Cohort:
     def create(cls, out: Path, job: Job) -> "Cohort":
         cohort = cls(out, job)
         # Listed before asking whose they are: another command may be making this very cohort.
-        taken = [name for name in RESERVED_NAMES if (out / name).is_file()]
-        taken += [f"{path.name} cohort" for path in (out / WORK).glob("*") if path.name != job.task]
-        if taken and not cls.at(out, job):
-            raise InputError(f"{out}: already holds a {taken[0]} from something else; choose another folder")
+        in_the_way = ["the other job's results" for path in (out / WORK).glob("*/") if path.name != job.task]
+        in_the_way += [f"{name}, which this job did not write" for name in RESERVED_NAMES if (out / name).is_file()]
+        if in_the_way and not cls.at(out, job):
+            raise InputError(f"{out}: already holds {in_the_way[0]}; choose another folder")
         with prefix_errors(out):
             cohort.work.mkdir(parents=True, exist_ok=True)
         return cohort
