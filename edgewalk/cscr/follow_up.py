@@ -12,6 +12,7 @@ from edgewalk.imaging.oct.bscans import Box
 from edgewalk.results.cohort import Cohort
 from edgewalk.results.folder import task_of
 from edgewalk.results.pages import write_page
+from edgewalk.results.refreshing import has_edited_tables, refresh_tables
 
 SAME_WIDTH_WITHIN = 15  # pixels; finding the scan in a picture may trim a few columns
 
@@ -54,8 +55,8 @@ def read_examination(folder: Path) -> Examination:
     if task_of(path) != CSCR_JOB.task:
         raise InputError(f"{folder}: not the folder of one examination that `edgewalk measure` wrote")
     cohort = Cohort.at(path.parent, CSCR_JOB)
-    if cohort and cohort.has_edited_tables():
-        refresh = cohort.refresh()
+    if cohort and has_edited_tables(cohort):
+        refresh = refresh_tables(cohort)
         refresh.tell_edits_taken()
         if path.name in refresh.problems_by_result:
             raise InputError(refresh.problems_by_result[path.name])

@@ -17,6 +17,7 @@ from edgewalk.results.cohort import RESERVED_NAMES, Cohort
 from edgewalk.results.folder import ResultFolder
 from edgewalk.results.listing import Failure
 from edgewalk.results.names import candidate_names, name_parts
+from edgewalk.results.refreshing import has_edited_tables, refresh_tables
 from edgewalk.results.result import Result
 from edgewalk.results.source import Input, Source
 
@@ -85,8 +86,8 @@ def run_batch(cohort: Cohort, inputs: Sequence[Input], method: Method, options: 
     """Make a result of each input that lacks one. One that fails does not stop the others. Returns whether none did."""
     inputs = list({one.origin: one for one in inputs}.values())
     _forget_vanished_failures(cohort, inputs)
-    if cohort.has_edited_tables():  # before any work, since they may be unreadable, or hold edits to what is redone
-        cohort.refresh().tell_edits_taken()
+    if has_edited_tables(cohort):  # before any work, since they may be unreadable, or hold edits to what is redone
+        refresh_tables(cohort).tell_edits_taken()
     named = [
         pair
         for position, pair in enumerate(zip(inputs, name_parts(inputs), strict=True))
@@ -106,7 +107,7 @@ def run_batch(cohort: Cohort, inputs: Sequence[Input], method: Method, options: 
                 all_read &= not outcome.errors
                 bar.update()
     finally:
-        refresh = cohort.refresh()
+        refresh = refresh_tables(cohort)
         refresh.tell_edits_taken()
         refresh.tell_edits_left()
     return all_read

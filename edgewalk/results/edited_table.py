@@ -42,6 +42,7 @@ class EditedTable:
     def __init__(self, table: Table, path: Path, content: bytes) -> None:
         self.table = table
         self.path = path
+        self.content = content
         required = [table.name_column, *(column for column in table.editable if column in table.columns)]
         sheet = parse_sheet(content, path, required) if content.strip() else Sheet(list(table.all_columns), [])
         width = max([len(sheet.header), *(len(cells) for _, cells in sheet.rows)])
@@ -86,15 +87,17 @@ class EditedTable:
                 row.place = None if place in taken else place
                 taken.add(place)
 
-    def rewritten(self, listings: Mapping[str, Listing], last_written: "EditedTable | None") -> str:
+    def rewritten(self, listings: Mapping[str, Listing], last_written: bytes) -> str:
         """Write the results' rows with the user's cells beside them. A row that was deleted gets its cells back."""
         self.find_places(listings)
         typed = {row.place[:2]: row for row in self.rows if row.place}
         columns = list(self.user_columns)
         earlier_notes = {}
-        if last_written:
-            last_written.find_places(listings)
-            earlier_notes = {row.place[:2]: last_written._notes(row, columns) for row in last_written.rows if row.place}
+        lacks_rows = len(typed) < sum(len(listing["lines"][self.table.file]) for listing in listings.values())
+        if columns and lacks_rows and last_written != self.content:
+            earlier = EditedTable(self.table, self.path, last_written)
+            earlier.find_places(listings)
+            earlier_notes = {row.place[:2]: earlier._notes(row, columns) for row in earlier.rows if row.place}
         no_notes = "," * len(columns)
         lines = [csv_line([*self.table.all_columns, *(heading for heading, _ in columns)])]
         for name, listing in listings.items():

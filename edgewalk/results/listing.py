@@ -33,9 +33,9 @@ class Failure(Stored):
     message: str
 
 
-def list_results(out: Path, job: Job, cache_path: Path) -> dict[str, Listing]:
+def list_results(out: Path, job: Job, cache_path: Path, earlier: dict[str, Listing] | None) -> dict[str, Listing]:
     """List the job's results by name. Only those that changed since the last call are opened."""
-    cached = _read_cache(cache_path)
+    cached = earlier or _read_cache(cache_path)
     watched = (RESULT, CORRECTIONS, SOURCE, REPORT, *job.folder_type.editable_files)
     with os.scandir(out) as entries:
         folders = {entry.name: entry.path for entry in entries if entry.is_dir() and not entry.name.startswith(".")}

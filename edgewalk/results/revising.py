@@ -1,7 +1,6 @@
 """`edgewalk revise`, as far as it is the same for both jobs."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +12,7 @@ from edgewalk.results.cohort import Cohort
 from edgewalk.results.folder import ResultFolder
 from edgewalk.results.job import Job
 from edgewalk.results.record import Correction, Note, Verdict, VerdictName
+from edgewalk.results.refreshing import Refresh, refresh_tables
 from edgewalk.results.result import Result
 
 # From the result as it stands to the corrections that a job's own options ask for.
@@ -48,27 +48,37 @@ class Review:
         return corrections
 
 
-def revise_result(job: Job, folder: ResultFolder, review: Review, corrector: Corrector = lambda _: ()) -> Result:
+def revise_result(job: Job, folder: ResultFolder, review: Review, corrector: Corrector = lambda _: ()) -> None:
     """Record what was edited and what is asked for in one result, and bring it and its cohort up to date."""
     cohort = Cohort.at(folder.path.parent, job)
-    if cohort and cohort.has_edited_tables():  # those edits came first, and --undo and --reset must see them
-        cohort.refresh(review.by).tell_edits_taken()
-    with _locked(folder, cohort), prefix_errors(folder.path):
+    if cohort is None:
+        with FileLock(folder.path / ".lock"):
+            _revise(folder, review, corrector)
+        return
+    with cohort.lock("tables"):
+        refresh = Refresh(cohort, review.by)
+        refresh.take_edits()  # they came first, and --undo and --reset must see them
+        refresh.tell_edits_taken()
+        with cohort.locked_result(folder.path.name):
+            _revise(folder, review, corrector)
+        try:
+            refresh.write_tables()
+        except InputError as error:
+            tell(f"Saved, but the tables do not show it until `edgewalk revise {cohort.out}` can write them: {error}")
+        refresh.tell_edits_left()
+
+
+def _revise(folder: ResultFolder, review: Review, corrector: Corrector) -> None:
+    with prefix_errors(folder.path):
         result = folder.revise(lambda current: review.corrections(current, corrector), review.by)
     tell(f"{folder.path}: {result.describe()}")
     in_force = [entry for entry in result.record.in_force(Correction) if not isinstance(entry, Note)]
     tell(f"In force: {'; '.join(entry.describe() for entry in in_force) or 'no corrections'}.")
-    if cohort:
-        try:
-            cohort.refresh(review.by).tell_edits_left()
-        except InputError as error:
-            tell(f"Saved, but the tables do not show it until `edgewalk revise {cohort.out}` can write them: {error}")
-    return result
 
 
 def revise_cohort(cohort: Cohort, by: str | None) -> bool:
     """Take every edit in the cohort's tables and files. Returns whether all could be taken."""
-    refresh = cohort.refresh(by, edited_files_too=True)
+    refresh = refresh_tables(cohort, by, edited_files_too=True)
     for name, result in refresh.revised.items():
         tell(f"{cohort.out / name}: {result.describe()}")
     for problem in refresh.problems:
@@ -76,9 +86,3 @@ def revise_cohort(cohort: Cohort, by: str | None) -> bool:
     if not refresh.revised and not refresh.problems:
         tell("No result has changed.")
     return not refresh.problems
-
-
-@contextmanager
-def _locked(folder: ResultFolder, cohort: Cohort | None) -> Iterator[None]:
-    with cohort.locked_result(folder.path.name) if cohort else FileLock(folder.path / ".lock"):
-        yield
