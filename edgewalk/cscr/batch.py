@@ -10,6 +10,7 @@ from edgewalk.cscr.measurement import check_pixel_size, measure_examination
 from edgewalk.cscr.model import CscrModel
 from edgewalk.cscr.result import Examination
 from edgewalk.cscr.storage import CSCR_JOB, ExaminationFolder
+from edgewalk.cscr.version1 import is_same_answer
 from edgewalk.files import fingerprint
 from edgewalk.imaging.oct.inputs import ExaminationFiles, find_examinations
 from edgewalk.models.loading import load_model
@@ -38,6 +39,10 @@ class Measuring(Method[ExaminationFolder]):
 
     def version_1_statuses(self, one: Input, out: Path) -> Iterator[str]:
         yield version1.status_fingerprint(one.files, out, self.settings())
+
+    def repeats_version_1(self, one: Input, folder: ExaminationFolder) -> bool:
+        answer = measure_examination(one.payload, self._model(), self.pixel_size, self.radial)
+        return is_same_answer(folder.read().answer, answer)
 
     def write_result(self, one: Input, folder: ExaminationFolder, source: Source, first_revision: int) -> Examination:
         answer = measure_examination(one.payload, self._model(), self.pixel_size, self.radial)

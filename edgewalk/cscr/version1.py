@@ -36,6 +36,19 @@ def read_answer_and_record(folder: Path) -> tuple[Answer, Record]:
     return answer, ExaminationRecord(first_revision=-len(corrections)).extended(corrections)
 
 
+def is_same_answer(stored: Answer, fresh: Answer) -> bool:
+    return len(stored.scans) == len(fresh.scans) and all(map(_is_same_scan, stored.scans, fresh.scans))
+
+
+def _is_same_scan(stored: Measurement, fresh: Measurement) -> bool:
+    if (stored.file, stored.pixel_um, stored.angle_deg) != (fresh.file, fresh.pixel_um, fresh.angle_deg):
+        return False
+    if stored.jpeg and fresh.jpeg and stored.jpeg != fresh.jpeg:  # all dry scans have the same tips
+        return False
+    tips = ((stored.left, fresh.left), (stored.right, fresh.right))
+    return all(version1.are_same_points(before or [], now or []) for before, now in tips)
+
+
 def _before_the_edit(scan: Measurement) -> Measurement:
     left, right = (path[-1] if path else None for path in scan.paths or ([], []))
     return replace(scan, status=status_of(left, right), left=left, right=right, edited=False)

@@ -13,6 +13,7 @@ from edgewalk.lv.model import LVModel
 from edgewalk.lv.result import Study
 from edgewalk.lv.segmentation import check_spacing, segment_scan
 from edgewalk.lv.storage import DICOM_SEG, LV_JOB, StudyFolder
+from edgewalk.lv.version1 import is_same_answer
 from edgewalk.models.loading import load_model
 from edgewalk.results import version1
 from edgewalk.results.batch import BatchOptions, Method, run_batch
@@ -40,6 +41,10 @@ class Segmenting(Method[StudyFolder]):
     def version_1_statuses(self, one: Input, out: Path) -> Iterator[str]:
         for dicom_seg in (False, True):
             yield version1.status_fingerprint([one.path], out, (*self.settings(), dicom_seg))
+
+    def repeats_version_1(self, one: Input, folder: StudyFolder) -> bool:
+        study = segment_scan(read_study(one.payload, self.series), folder.path.name, self._model(), self.spacing)
+        return is_same_answer(folder.read().answer, study.answer)
 
     def write_result(self, one: Input, folder: StudyFolder, source: Source, first_revision: int) -> Study:
         scan = read_study(one.payload, self.series)

@@ -52,6 +52,19 @@ def read_study(folder: Path) -> Study:
     return Study(folder.name, answer, image, StudyRecord(first_revision=-len(corrections)).extended(corrections))
 
 
+def is_same_answer(stored: Answer, fresh: Answer) -> bool:
+    """Compare the grid, the scale and every cavity but those that were edited."""
+    if (stored.shape, stored.scale, stored.series) != (fresh.shape, fresh.scale, fresh.series):
+        return False
+    edited = {(one.phase, one.slice) for one in stored.contours if one.origin == "edited"}
+    before, now = (
+        {(one.phase, one.slice): one.cavity for one in answer.contours if len(one.cavity)} for answer in (stored, fresh)
+    )
+    places = (before.keys() | now.keys()) - edited
+    agree = [version1.are_same_points(before.get(place, []), now.get(place, [])) for place in places]
+    return bool(agree) and all(agree)  # two answers of "nothing found" prove nothing
+
+
 def _corrections(choices: dict[str, Any]) -> list[Correction]:
     corrections: list[Correction] = [LeaveOut(time=None, slice=index, phases=None) for index in choices["left_out"]]
     if choices["ed_phase"] is not None:

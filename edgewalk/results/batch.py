@@ -61,6 +61,10 @@ class Method(ABC, Generic[AnyFolder]):
         """List the fingerprints that version 1 could have known this input by."""
 
     @abstractmethod
+    def repeats_version_1(self, one: Input, folder: AnyFolder) -> bool:
+        """Run the model, and tell whether it answers as in this result. Version 1 kept no fingerprint of content."""
+
+    @abstractmethod
     def write_result(self, one: Input, folder: AnyFolder, source: Source, first_revision: int) -> Result:
         """Run the model on the input, and create its result's folder."""
 
@@ -225,7 +229,7 @@ class _Worker:
     def _revisit(self, one: Input, folder: ResultFolder, source: Source) -> Outcome:
         if not one.path.exists() and not any(path.exists() for path in one.files):
             raise InputError(f"no such file or folder; {folder.path} is kept")
-        change = self._change(one, source)
+        change = self._change(one, folder, source)
         if change is None:
             if source.status != one.status_fingerprint or source.origin != one.origin:
                 folder.write_source(self._source(one, source.id, source.replaced))
@@ -234,10 +238,12 @@ class _Worker:
             raise InputError(f"{change} since {folder.path} was made; --overwrite redoes what has changed")
         return self._redo(one, folder, source)
 
-    def _change(self, one: Input, source: Source) -> str | None:
+    def _change(self, one: Input, folder: ResultFolder, source: Source) -> str | None:
         if source.is_version_1:
-            statuses = self.method.version_1_statuses(one, self.cohort.out)
-            return None if source.status in statuses else "it or the settings may have changed"
+            is_untouched = source.status in self.method.version_1_statuses(one, self.cohort.out)
+            if is_untouched or self.method.repeats_version_1(one, folder):
+                return None
+            return "it, the model or the options have changed"
         if source.status != one.status_fingerprint and source.content != one.content_fingerprint:
             return "it has changed"
         return None if source.settings == fingerprint(self.method.settings()) else "the model or options have changed"

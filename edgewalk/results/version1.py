@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from edgewalk.errors import InputError, first_line
 from edgewalk.files import text_fingerprint
 from edgewalk.flags import Flag
@@ -22,6 +25,11 @@ FACTORS = {
     0.9: ("base_at_edge", "no_spacing"),
     0.95: ("repeated_slice",),
 }
+SAME_POINT_WITHIN = 1.0  # pixels; processors with and without bfloat16 give slightly different answers
+
+
+def are_same_points(stored: ArrayLike, fresh: ArrayLike) -> bool:
+    return np.shape(stored) == np.shape(fresh) and np.allclose(stored, fresh, rtol=0, atol=SAME_POINT_WITHIN)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from support import EDGEWALK, result_of
 from support.cohorts import edit_row, painting, read_rows, row_of, write_eye, write_heart
 
 from edgewalk.results.names import candidate_names, name_parts
-from edgewalk.results.source import Input
+from edgewalk.results.source import Input, Source
 
 
 def results_in(out):
@@ -104,6 +104,22 @@ def test_a_change_that_keeps_size_and_time_is_seen_also_below_the_output(cli, tm
     (eye / "1.png").write_bytes(content)
     os.utime(eye / "1.png", ns=(status.st_atime_ns, status.st_mtime_ns))
     assert "it has changed" in cli("measure", "eye", "-o", ".").err
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "write", "other"),
+    [("segment", "a.nii", write_heart, 1002), ("measure", "a", write_eye, 250.0)],
+)
+def test_without_a_fingerprint_of_content_as_in_version_1_the_answer_tells(command, name, write, other, cli, tmp_path):
+    out, scan = tmp_path / "out", write(tmp_path / name)
+    cli(command, scan, "-o", out)
+    cli("revise", out / "a", "--accept")
+    of_version_1 = Source.read(out / "a/source.json").model_copy(update={"content": None, "status": "other times"})
+    of_version_1.write(out / "a/source.json")
+    assert "already done" in cli(command, scan, "-o", out, "--overwrite").out
+    of_version_1.write(out / "a/source.json")
+    write(scan, other)
+    assert "is kept in" in cli(command, scan, "-o", out, "--overwrite").out
 
 
 def test_a_changed_input_that_cannot_be_read_leaves_its_result(cli, tmp_path):
