@@ -95,11 +95,11 @@ def _xml_image(path, kind, pixels, scale_x, scale_y, ends=""):
     )
 
 
-def write_e2e(path, *series, pattern=RADIAL_SCAN):
-    """Write a series for each list of scans."""
+def write_e2e(path, *series, pattern=RADIAL_SCAN, texts=()):
+    """Write a series for each list of scans. `texts` are further records of each, as (kind, content)."""
     records = []
     for series_id, scans in enumerate(series, start=1):
-        records += _e2e_records(series_id, scans, pattern)
+        records += _e2e_records(series_id, scans, pattern, texts)
 
     version = 100
     file_header = struct.pack("<12sI20x", b"CMDb", version)
@@ -117,7 +117,7 @@ def write_e2e(path, *series, pattern=RADIAL_SCAN):
     return path
 
 
-def _e2e_records(series_id, scans, pattern):
+def _e2e_records(series_id, scans, pattern, texts):
     """List one series' records, each as its packed ids and its content."""
 
     def ids(slice_id, kind):
@@ -126,6 +126,7 @@ def _e2e_records(series_id, scans, pattern):
 
     whole_series = -1
     records = [(ids(whole_series, E2E_LATERALITY), bytes(14) + b"R")]
+    records += [(ids(whole_series, kind), content) for kind, content in texts]
     lines = star(len(scans)) - FUNDUS_SIDE * FUNDUS_PIXEL / 2  # this format counts from the centre
     for number, (scan, line) in enumerate(zip(scans, lines, strict=True)):
         height, width = scan.shape
@@ -143,9 +144,7 @@ def _e2e_floats(scan):
     linear = to_vol_intensity(scan).clip(1e-9)
     exponent = np.floor(np.log2(linear))
     mantissa = ((linear / 2**exponent - 1) * 1024).astype(int)
-    # eyepy reads the mantissa's bits from the lowest to the highest.
-    backwards = np.array([int(f"{value:010b}"[::-1], 2) for value in range(1024)], np.uint16)
-    return ((exponent + 63).astype(np.uint16) << 10) | backwards[mantissa]
+    return ((exponent + 63).astype(np.uint16) << 10) | mantissa.astype(np.uint16)
 
 
 def write_dicom(path, scans):

@@ -1,10 +1,11 @@
-"""Heidelberg's binary exports, `.vol` and `.e2e`, through eyepy, which is imported only when one is read."""
+"""Heidelberg's binary exports, `.vol` and `.e2e`. eyepy is slow to import, so that waits until one is read."""
 
 import logging
+import os
 import struct
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,28 @@ from edgewalk.imaging.limits import check_picture_size
 from edgewalk.imaging.oct.image import NOT_A_LINE, OctImage, eye_of, pixel_size_um, scan_line
 
 CIRCLE_SCAN = 2  # Heidelberg's pattern number
-VOL_SIZES = struct.Struct("<12x3I24x2I")  # the start of a `.vol` header, skipping its version and scales
+
+VOL_HEADER = struct.Struct("<12x3Id8xd2I2d12x2s10xi1948x")  # holds a `_VolHeader`
+VOL_SCAN_HEADER = struct.Struct("<12xI4d")  # its own length, and the x and y of the scan's start and end
+
+E2E_IMAGE_HEADER = struct.Struct("<4xI4x2I")  # kind, height, width
+E2E_BSCAN = 35652097  # that kind; a slice may hold a fundus picture too
+
+
+class _VolHeader(NamedTuple):
+    """The fields that are needed. eyepy's parser reads the patient's too, and fails on any that are not ASCII."""
+
+    width: int
+    scans: int
+    height: int
+    lateral_mm: float
+    axial_mm: float
+    fundus_width: int
+    fundus_height: int
+    fundus_x_mm: float
+    fundus_y_mm: float
+    eye: bytes
+    pattern: int
 
 
 def heidelberg_errors() -> AbstractContextManager[None]:
@@ -23,51 +45,53 @@ def heidelberg_errors() -> AbstractContextManager[None]:
 
 
 def read_vol(path: Path) -> list[OctImage]:
-    _check_vol_size(path)
-    from eyepy.io.he.vol_reader import HeVolReader
-
-    parsed = HeVolReader(path).parsed_file  # its `volume` refuses radial scans
-    if parsed.scan_pattern == CIRCLE_SCAN:
-        raise InputError(NOT_A_LINE)
-    fundus_pixel_mm = (parsed.scale_x_slo or 1, parsed.scale_y_slo or 1)
-    return [
-        OctImage(
-            pixels=_log_scale(scan.data),
-            pixel_um=pixel_size_um(parsed.scale_x, parsed.scale_y),
-            line=scan_line((scan.start_x, scan.start_y), (scan.end_x, scan.end_y), fundus_pixel_mm),
-            fundus=parsed.localizer,
-            eye=eye_of(parsed.scan_position),
-        )
-        for scan in parsed.bscans
-    ]
-
-
-def _check_vol_size(path: Path) -> None:
-    """Refuse a header that asks for too much, before eyepy reads the whole file."""
     with path.open("rb") as stream:
-        width, scans, height, fundus_width, fundus_height = VOL_SIZES.unpack(stream.read(VOL_SIZES.size))
-    check_picture_size(width, height, scans)
-    scan_bytes = np.dtype(np.float32).itemsize * width * height
-    if scans * scan_bytes + fundus_width * fundus_height > path.stat().st_size:
+        header = _VolHeader._make(VOL_HEADER.unpack(stream.read(VOL_HEADER.size)))
+        _check_vol_header(header, file_bytes=path.stat().st_size)
+        fundus = _read_array(stream, "u1", header.fundus_height, header.fundus_width)
+        fundus_pixel_mm = (header.fundus_x_mm or 1, header.fundus_y_mm or 1)
+        pixel_um = pixel_size_um(header.lateral_mm, header.axial_mm)
+        eye = eye_of(header.eye.decode("latin-1"))
+        images = []
+        for _ in range(header.scans):
+            header_bytes, *ends = VOL_SCAN_HEADER.unpack(stream.read(VOL_SCAN_HEADER.size))
+            if header_bytes < VOL_SCAN_HEADER.size:
+                raise InputError("not a Heidelberg export, or damaged: a scan has no header")
+            stream.seek(header_bytes - VOL_SCAN_HEADER.size, os.SEEK_CUR)
+            linear = _read_array(stream, "<f4", header.height, header.width)
+            line = scan_line(ends[:2], ends[2:], fundus_pixel_mm)
+            images.append(OctImage(_log_scale(linear), pixel_um, line, fundus, eye))
+        return images
+
+
+def _check_vol_header(header: _VolHeader, file_bytes: int) -> None:
+    """Refuse a circle scan, and a header that asks for too much."""
+    check_picture_size(header.width, header.height, header.scans)
+    scan_bytes = np.dtype(np.float32).itemsize * header.width * header.height
+    if header.scans * scan_bytes + header.fundus_width * header.fundus_height > file_bytes:
         raise InputError("is cut short: its header describes more scans than it holds")
+    if not header.scans:
+        raise InputError("holds no OCT scans")
+    if header.pattern == CIRCLE_SCAN:
+        raise InputError(NOT_A_LINE)
+
+
+def _read_array(stream: BinaryIO, dtype: str, height: int, width: int) -> np.ndarray:
+    return np.fromfile(stream, dtype, count=height * width).reshape(height, width)
 
 
 def e2e_parts(path: Path) -> int:
     """Count the OCT series in an `.e2e` file. An unreadable file counts as one, so that it is reported."""
     try:
         with heidelberg_errors():
-            from eyepy.io.he.e2e_reader import HeE2eReader
-
-            return max(1, len(_oct_series(HeE2eReader(path))))
+            return max(1, len(_oct_series(_e2e_reader(path))))
     except InputError:
         return 1
 
 
 def read_e2e(path: Path, part: int) -> list[OctImage]:
     """Read one series, without its fundus picture: lines are in degrees, and eyepy cannot place them on it."""
-    from eyepy.io.he.e2e_reader import HeE2eReader
-
-    with HeE2eReader(path) as reader:
+    with _e2e_reader(path) as reader:
         series = _oct_series(reader)[part]
         scans = sorted(_bscans_of(series), key=_acquisition_order)
         first = scans[0].get_meta()
@@ -79,8 +103,33 @@ def read_e2e(path: Path, part: int) -> list[OctImage]:
         for scan in scans:
             meta = scan.get_meta()
             line = scan_line(meta["start_pos"], meta["end_pos"])
-            images.append(OctImage(_log_scale(scan.get_bscan()), line=line, eye=eye))
+            images.append(OctImage(_log_scale(_e2e_reflectivity(scan)), line=line, eye=eye))
         return images
+
+
+def _e2e_reader(path: Path) -> Any:
+    from eyepy.io.he.e2e_reader import HeE2eReader
+
+    class ReaderWithoutText(HeE2eReader):
+        def inspect(self, *_: Any, **__: Any) -> str:
+            """Describe nothing. On opening a file eyepy decodes its text for this, and fails on text that is odd."""
+            return ""
+
+    return ReaderWithoutText(path)
+
+
+def _e2e_reflectivity(scan: Any) -> np.ndarray:
+    """Decode a B-scan's unsigned floats, of 6 bits of exponent and 10 of mantissa. eyepy reverses the mantissa."""
+    from eyepy.io.he.e2e_format import TypesEnum
+
+    for folder in scan.folders[TypesEnum.image]:
+        content = folder.get_bytes()
+        kind, height, width = E2E_IMAGE_HEADER.unpack_from(content)
+        if kind == E2E_BSCAN:
+            check_picture_size(width, height)
+            codes = np.frombuffer(content, "<u2", height * width, E2E_IMAGE_HEADER.size).astype(np.int32)
+            return np.ldexp(1024 + (codes & 1023), (codes >> 10) - 73).reshape(height, width)
+    raise InputError("is damaged: a B-scan has no picture")
 
 
 def _oct_series(reader: Any) -> list[Any]:

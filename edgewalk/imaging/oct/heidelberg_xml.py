@@ -4,6 +4,8 @@ eyepy's reader is not used, since it wants a lower-case suffix and the patient's
 notice a changed file.
 """
 
+import codecs
+import re
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -21,6 +23,7 @@ BSCAN = ".//ImageType[Type='OCT']/.."
 FUNDUS = ".//ImageType[Type='LOCALIZER']/.."
 CONTEXT = "OphthalmicAcquisitionContext"
 URL = "ImageData/ExamURL"
+DECLARATION_BYTES = 200
 
 # An XML element. Looking into one that the file lacks raises an error, which `heidelberg_errors` reports as damage.
 Element = Any
@@ -61,10 +64,23 @@ def read_xml(path: Path) -> list[OctImage]:
 
 def _read_body(path: Path) -> Element:
     refuse_past((path.stat().st_size, MOST_XML_BYTES, "bytes of XML"))
-    # The fields that are read are ASCII, so a name in another encoding than the declared one must not stop the parser.
-    with path.open(encoding="utf-8", errors="replace") as text:
-        root = ElementTree.parse(text).getroot()
+    # A name in another encoding than the declared one must not stop the parser.
+    with path.open(encoding=_encoding_of(path), errors="replace") as text:
+        root = ElementTree.parse(text, ElementTree.XMLParser(encoding="utf-8")).getroot()
     return root[0]
+
+
+def _encoding_of(path: Path) -> str:
+    with path.open("rb") as stream:
+        start = stream.read(DECLARATION_BYTES)
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+    declared = re.match(rb"<\?xml[^>]*encoding=.(?!utf)([\w-]+)", start, re.IGNORECASE)
+    try:
+        return codecs.lookup(declared[1].decode()).name if declared else "utf-8"
+    except LookupError:
+        return "utf-8"
 
 
 def _read_fundus(body: Element, beside: dict[str, Path]) -> np.ndarray | None:

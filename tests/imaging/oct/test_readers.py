@@ -4,6 +4,8 @@ import struct
 import numpy as np
 import pydicom
 import pytest
+from eyepy.core.utils import from_vol_intensity
+from eyepy.io.he.vol_reader import HeVolReader
 from PIL import Image
 from support.oct_writers import fundus, write_dicom, write_e2e, write_vol, write_xml
 
@@ -108,7 +110,15 @@ def test_each_e2e_series_is_a_part(tmp_path):
 
 @pytest.mark.parametrize(
     ("declared", "used"),
-    [("UTF-8", "utf-8"), ("UTF-8", "utf-8-sig"), ("ISO-8859-1", "latin-1"), ("UTF-8", "cp1252")],
+    [
+        ("UTF-8", "utf-8"),
+        ("UTF-8", "utf-8-sig"),
+        ("ISO-8859-1", "latin-1"),
+        ("UTF-8", "cp1252"),
+        ("UTF-16", "utf-16"),
+        ("UTF-16", "utf-8"),
+        ("ANSI", "cp1252"),
+    ],
 )
 def test_xml_is_read_whatever_the_encoding_of_the_patients_name(tmp_path, declared, used):
     path = written(tmp_path, "X.XML")
@@ -116,6 +126,64 @@ def test_xml_is_read_whatever_the_encoding_of_the_patients_name(tmp_path, declar
     path.write_text(text, encoding=used)
     assert np.array_equal(pixels_of(read_oct(path)), SCANS)
     assert xml_pictures(path) == {"f0.tif", "99a.tif", "98a.tif"}
+
+
+@pytest.mark.parametrize("encoding", ["UTF-8", "Shift_JIS", "ISO-2022-JP"])
+def test_xml_finds_pictures_whose_names_are_not_ascii(tmp_path, encoding):
+    path = written(tmp_path, "X.XML")
+    (tmp_path / "99A.tif").rename(tmp_path / "山田表.tif")
+    text = f'<?xml version="1.0" encoding="{encoding}"?>' + path.read_text().replace("99A", "山田表")
+    path.write_text(text, encoding=encoding)
+    assert np.array_equal(pixels_of(read_oct(path)), SCANS)
+
+
+VOL_TEXTS = {"version": 0, "id": 104, "reference": 120, "patient": 140, "visit": 176, "progression": 224}
+VOL_TEXTS["the first scan's version"] = 2048 + fundus().size
+
+
+@pytest.mark.parametrize("field", VOL_TEXTS)
+@pytest.mark.parametrize("text", ["Müller".encode("cp1252"), "山田".encode()])
+def test_a_vol_is_read_whatever_its_text(tmp_path, field, text):
+    path = written(tmp_path, "x.vol")
+    content = bytearray(path.read_bytes())
+    struct.pack_into("12s", content, VOL_TEXTS[field], text)
+    path.write_bytes(content)
+    assert np.array_equal(pixels_of(read_oct(path)), SCANS)
+
+
+def test_a_vol_is_read_as_eyepy_reads_it(tmp_path):
+    path = written(tmp_path, "x.vol")
+    theirs = HeVolReader(path).parsed_file
+    for image, scan in zip(read_oct(path), theirs.bscans, strict=True):
+        assert np.array_equal(image.pixels, from_vol_intensity(scan.data.copy()))
+        assert np.array_equal(image.fundus, theirs.localizer)
+        assert image.pixel_um == (1000 * theirs.scale_x, 1000 * theirs.scale_y)
+        assert image.line[1] * theirs.scale_x_slo == pytest.approx([scan.end_x, scan.end_y])
+
+
+def test_an_e2e_is_read_whatever_its_text(tmp_path):
+    patient, scan_pattern = 9, 9006
+    half_a_character = struct.pack("<2I4s", 1, 4, b"\x00\xd8\xfc\x00")
+    path = write_e2e(
+        tmp_path / "x.e2e", SCANS, SCANS, texts=[(patient, b"\xfc" * 131), (scan_pattern, half_a_character)]
+    )
+    assert e2e_parts(path) == 2
+    assert np.array_equal(pixels_of(read_oct(path)), SCANS)
+
+
+@pytest.mark.parametrize("character_set", ["ISO_IR 192", "ISO_IR 100", "", ["", "ISO 2022 IR 87"]])
+def test_dicom_is_read_whatever_its_text(tmp_path, character_set):
+    path = written(tmp_path, "x")
+    dataset = pydicom.dcmread(path)
+    dataset.update({"SpecificCharacterSet": character_set, "Manufacturer": "Jane Doe"})
+    dataset.save_as(path)
+    path.write_bytes(path.read_bytes().replace(b"Jane Doe", b"M\xfcller\xff "))
+    assert np.array_equal(pixels_of(read_oct(path)), SCANS)
+
+
+def test_an_e2e_gives_every_grey_level(tmp_path):
+    levels = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    assert np.array_equal(read_oct(write_e2e(tmp_path / "x.e2e", [levels]))[0].pixels, levels)
 
 
 def test_a_changed_xml_file_is_read_afresh(tmp_path):
