@@ -11,7 +11,7 @@ from edgewalk.cscr.result import UNITS, Examination
 from edgewalk.imaging import drawing
 from edgewalk.imaging.oct.bscans import Box, BScan
 from edgewalk.results.charts import Chart, Series, line_chart
-from edgewalk.results.pages import write_page
+from edgewalk.results.report_page import Card, write_report_page
 from edgewalk.results.source import Source
 
 FIGURES = {
@@ -40,19 +40,38 @@ class _Spoke(NamedTuple):
 
 
 def write_report(examination: Examination, source: Source | None, path: Path) -> None:
-    doubtful_first = sorted(examination.scans, key=lambda scan: scan.confidence if scan.doubtful else 1)
-    write_page(
+    scans = examination.scans
+    write_report_page(
         path,
         "examination.html",
-        task="cscr",
-        result=examination,
-        source=source,
-        scans=doubtful_first,
+        "cscr",
+        examination,
+        source,
+        _cards(examination),
+        order=sorted(range(len(scans)), key=lambda index: _doubt_order(scans[index])),
+        rejected=len(scans) - len(examination.counted_scans),
         chart=diameter_chart(examination),
         front=front_view(examination),
-        figures=FIGURES,
         units=UNITS,
     )
+
+
+def _doubt_order(scan: Measurement) -> float:
+    return scan.confidence if scan.doubtful and not scan.verdict else 1
+
+
+def _cards(examination: Examination) -> list[Card]:
+    unit = examination.unit
+    summary = examination.summary
+    cards = []
+    for figure, label in FIGURES.items():
+        key = f"{figure}_{unit}"
+        if summary[key] is not None:
+            cards.append(Card(label, f"{summary[key]:.0f}", UNITS[unit]))
+        elif key in examination.withheld:
+            cards.append(Card(label, "", withheld_because=examination.withheld[key]))
+    with_fluid = examination.counts["lesion"] + examination.counts["partial"]
+    return [*cards, Card("Scans with fluid", f"{with_fluid} of {len(examination.counted_scans)}")]
 
 
 def diameter_chart(*examinations: Examination) -> Chart:

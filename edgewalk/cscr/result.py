@@ -7,6 +7,7 @@ from typing import Any, Self, get_args
 from edgewalk.cscr.answer import Answer, Measurement, Status
 from edgewalk.cscr.corrections import ExaminationRecord, SetTips
 from edgewalk.cscr.doubt import NOT_OCT
+from edgewalk.flags import Flag
 from edgewalk.results.record import Record
 from edgewalk.results.result import Result, reviewed_confidence
 
@@ -89,6 +90,18 @@ class Examination(Result):
     def edited(self) -> bool:
         return any(scan.edited for scan in self.scans)
 
+    @property
+    def withheld(self) -> dict[str, str]:
+        """The cause for each figure of the summary that is withheld."""
+        if self.counts["lesion"] or not self.counts["partial"]:
+            return {}
+        cause = "The lesion runs off every scan that shows it."
+        return {f"{which}_diameter_{self.unit}": cause for which in ("max", "min", "mean")}
+
+    def answered_flags(self, index: int) -> list[Flag]:
+        """List the model's flags of a scan that a correction has answered."""
+        return [flag for flag in self.answer.scans[index].flags if flag not in self.scans[index].flags]
+
     def errors(self) -> list[str]:
         return [f"{scan.source}: {scan.flags[0].message}" for scan in self.scans if scan.status == "error"]
 
@@ -102,6 +115,12 @@ class Examination(Result):
             "confidence": self.confidence,
             "doubtful": self.doubtful,
             "edited": self.edited,
+            "withheld": self.withheld,
+            "answered_flags": [
+                asdict(flag) | {"scan": index}
+                for index in range(len(self.scans))
+                for flag in self.answered_flags(index)
+            ],
             "model": self.model,
             "part": self.part,
             "eye": self.eye,

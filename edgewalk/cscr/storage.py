@@ -84,6 +84,9 @@ SUMMARY_FIGURES = tuple(
 def _examination_rows(summary: dict[str, Any]) -> list[Row]:
     row = {column: summary[column] for column in ("unit", "confidence", "doubtful", "edited", *REVIEW_COLUMNS)}
     row |= {"status": "ok", "scans": len(summary["scans"]), "flags": summary["description"]}
+    # These two are for the index alone.
+    row["answered"] = " ".join(f"Scan {flag['scan']}: {flag['message']}" for flag in summary.get("answered_flags", ()))
+    row["withheld"] = summary.get("withheld", {})
     return [row | summary["counts"] | summary["summary"]]
 
 

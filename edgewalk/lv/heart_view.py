@@ -30,7 +30,14 @@ class HeartView:
         tiles = self.tiles.reshape(-1, side, side)
         padded = np.pad(tiles, ((0, -len(tiles) % TILES_A_ROW), (0, 0), (0, 0)))
         sheet = padded.reshape(-1, TILES_A_ROW, side, side).swapaxes(1, 2).reshape(-1, TILES_A_ROW * side)
-        return cv2.imencode(".jpg", sheet, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+        return _jpeg(sheet)
+
+    def tile_jpeg(self, phase: int, index: int) -> bytes:
+        return _jpeg(self.tiles[phase, index])
+
+
+def _jpeg(picture: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 
 def heart_view(study: Study) -> HeartView:

@@ -1,8 +1,9 @@
 """A study's report page and overlay picture."""
 
 import math
+from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,18 +11,50 @@ import numpy as np
 from edgewalk.imaging import drawing
 from edgewalk.imaging.contours import rescale
 from edgewalk.lv.answer import SliceContours
+from edgewalk.lv.corrections import describe_phases
 from edgewalk.lv.heart_view import TILES_A_ROW, HeartView
 from edgewalk.lv.result import Study
 from edgewalk.results.charts import Chart, Series, line_chart
-from edgewalk.results.pages import write_page
+from edgewalk.results.report_page import Card, write_report_page
 from edgewalk.results.source import Source
 
 OVERLAY_TILE = 208  # pixels a side
 MOST_OVERLAY_COLUMNS = 6
+STEPS_A_PIXEL = 10  # the page holds points as whole numbers of these, which are quick to write
+USUAL_PRINTED_COLUMNS = 7
+PRINTED_COLUMNS_A_ROW = 1.6  # keeps any number of pictures, with their captions, within one page
+FIGURES = {
+    "ef_percent": ("Ejection fraction", "%"),
+    "edv_ml": ("End-diastolic volume", "ml"),
+    "esv_ml": ("End-systolic volume", "ml"),
+    "sv_ml": ("Stroke volume", "ml"),
+    "volume_ml": ("Cavity volume", "ml"),
+    "area_mm2": ("Cavity area", "mm²"),
+    "mass_g": ("Myocardial mass", "g"),
+}
+
+
+class KeyPhase(NamedTuple):
+    """A phase that the figures rest on. A single volume's has no names."""
+
+    phase: int
+    short_name: str = ""
+    name: str = ""
+
+
+class Still(NamedTuple):
+    """One slice of a key phase, as it is printed and as it is shown without scripts."""
+
+    jpeg: bytes
+    note: str
+    is_counted: bool
+    cavity: str  # as an SVG path
+    epicardium: str
 
 
 def write_report(study: Study, view: HeartView, source: Source | None, path: Path) -> None:
     phases, slices = study.counted.shape
+    outlines = {f"{one.phase},{one.slice}": _outlines(one, view) for one in study.contours}
     cine = {
         "phases": phases,
         "slices": slices,
@@ -29,76 +62,141 @@ def write_report(study: Study, view: HeartView, source: Source | None, path: Pat
         "es": study.es_phase,
         "tile": view.window.width,
         "columns": TILES_A_ROW,
+        "steps": STEPS_A_PIXEL,
         "counted": study.counted.tolist(),
-        "outlines": {f"{one.phase},{one.slice}": _outlines(one, view) for one in study.contours},
+        "outlines": outlines,
     }
-    write_page(
+    stills = {
+        key: [_still(study, view, key.phase, index, outlines.get(f"{key.phase},{index}")) for index in range(slices)]
+        for key in _key_phases(study)
+    }
+    write_report_page(
         path,
         "study.html",
-        task="lv",
-        result=study,
-        source=source,
+        "lv",
+        study,
+        source,
+        _cards(study),
         cine=cine,
         sheet=view.jpeg(),
         chart=_volume_chart(study),
-        notes=_slice_notes(study),
+        notes=[_slice_note(study, index) for index in range(slices)],
+        stills=stills,
+        printed_columns=_printed_columns(len(stills), slices),
     )
 
 
+def _printed_columns(phases: int, slices: int) -> int:
+    return max(USUAL_PRINTED_COLUMNS, math.ceil(math.sqrt(PRINTED_COLUMNS_A_ROW * phases * slices)))
+
+
+def _key_phases(study: Study) -> list[KeyPhase]:
+    if study.ed_phase is None or study.es_phase is None:
+        return [KeyPhase(0)]
+    return [KeyPhase(study.ed_phase, "ED", "End-diastole"), KeyPhase(study.es_phase, "ES", "End-systole")]
+
+
+def _cards(study: Study) -> list[Card]:
+    if study.status != "ok":
+        return [Card("Result", "Nothing found")]
+    withheld = study.withheld
+    texts = {name: f"{value:.1f}" for name in FIGURES if (value := getattr(study, name)) is not None}
+    shown = texts.keys() | withheld.keys()
+    if "edv_ml" in shown and ("edv_ml" in texts or "volume_ml" not in texts):
+        shown.discard("volume_ml")  # it would say the same
+    return [
+        Card(label, texts.get(name, ""), unit, withheld.get(name, ""))
+        for name, (label, unit) in FIGURES.items()
+        if name in shown
+    ]
+
+
+def _rings(largest: np.ndarray, others: tuple[np.ndarray, ...]) -> list[np.ndarray]:
+    return [ring for ring in (largest, *others) if len(ring)]
+
+
 def _outlines(contours: SliceContours, view: HeartView) -> dict[str, Any]:
-    def on_canvas(points: np.ndarray) -> list[list[float]]:
-        return (view.window.from_image(points) + 0.5).round(1).tolist()  # a canvas has pixel corners at whole numbers
+    def in_steps(points: np.ndarray) -> list[int]:
+        on_page = view.window.from_image(points) + 0.5  # a page has pixel corners at whole numbers
+        return (on_page * STEPS_A_PIXEL).round().astype(int).ravel().tolist()
 
     return {
-        "cavity": [on_canvas(ring) for ring in (contours.cavity, *contours.other_cavity) if len(ring)],
-        "epicardium": [on_canvas(ring) for ring in (contours.epicardium, *contours.other_epicardium) if len(ring)],
-        "walk": on_canvas(contours.walk),
+        "cavity": [in_steps(ring) for ring in _rings(contours.cavity, contours.other_cavity)],
+        "epicardium": [in_steps(ring) for ring in _rings(contours.epicardium, contours.other_epicardium)],
+        "walk": in_steps(contours.walk),
     }
+
+
+def _still(study: Study, view: HeartView, phase: int, index: int, outlines: dict[str, Any] | None) -> Still:
+    def path_of(part: str) -> str:
+        return "".join(f"M{' '.join(map(str, ring))}Z" for ring in outlines[part]) if outlines else ""
+
+    return Still(
+        jpeg=view.tile_jpeg(phase, index),
+        note=", ".join(_remarks(study, phase, index)),
+        is_counted=study.counted[phase, index],
+        cavity=path_of("cavity"),
+        epicardium=path_of("epicardium"),
+    )
 
 
 def _volume_chart(study: Study) -> Chart | None:
     if not study.relative_curve:
         return None
     phases = range(len(study.relative_curve))
+    marks = {key.short_name: key.phase for key in _key_phases(study)}
     if study.volume_curve_ml:
-        return line_chart([Series(phases, study.volume_curve_ml)], "Phase", "Cavity volume (ml)")
+        return line_chart([Series(phases, study.volume_curve_ml)], "Phase", "Cavity volume (ml)", marks)
     percentages = [100 * share for share in study.relative_curve]
-    return line_chart([Series(phases, percentages)], "Phase", "Cavity size (% of largest)")
+    return line_chart([Series(phases, percentages)], "Phase", "Cavity size (% of largest)", marks)
 
 
-def _slice_notes(study: Study) -> dict[int, str]:
-    notes: dict[int, str] = {one.slice: one.origin for one in study.contours if one.origin != "model"}
-    for index, counted in enumerate(study.counted.T):
-        if not counted.all():
-            notes[index] = "left out in some phases" if counted.any() else "left out"
-    return notes
+def _remarks(study: Study, phase: int, index: int) -> list[str]:
+    """List how one image's contours came about, unless the model traced them and they count."""
+    remarks: list[str] = []
+    if (origin := study.origin_at(phase, index)) != "model":
+        remarks.append(origin)
+    if not study.counted[phase, index]:
+        remarks.append("left out")
+    return remarks
+
+
+def _slice_note(study: Study, index: int) -> str:
+    """Sum up a slice's remarks over the beat, naming the phases of those that do not hold in all."""
+    phase_count = len(study.counted)
+    phases_by_remark = defaultdict(list)
+    for phase in range(phase_count):
+        for remark in _remarks(study, phase, index):
+            phases_by_remark[remark].append(phase)
+    return "; ".join(
+        remark if len(phases) == phase_count else f"{remark} in {describe_phases(phases)}"
+        for remark, phases in phases_by_remark.items()
+    )
 
 
 def overlay(study: Study, view: HeartView) -> np.ndarray:
     """Draw every slice; of a cine, at end-diastole and end-systole."""
     slices = study.counted.shape[1]
-    shown = {"": 0}
-    if study.ed_phase is not None and study.es_phase is not None:
-        shown = {"ED, ": study.ed_phase, "ES, ": study.es_phase}
-    pictures = [
-        drawing.caption(_overlay_tile(study, view, phase, index), f"{label}slice {index}")
-        for label, phase in shown.items()
-        for index in range(slices)
-    ]
     rows_a_phase = math.ceil(slices / MOST_OVERLAY_COLUMNS)
-    return drawing.tile(pictures, math.ceil(slices / rows_a_phase))
+    columns = math.ceil(slices / rows_a_phase)
+    phases = [[_overlay_tile(study, view, key, index) for index in range(slices)] for key in _key_phases(study)]
+    return np.vstack([drawing.tile(pictures, columns) for pictures in phases])
 
 
-def _overlay_tile(study: Study, view: HeartView, phase: int, index: int) -> np.ndarray:
-    picture = cv2.cvtColor(cv2.resize(view.tiles[phase, index], (OVERLAY_TILE, OVERLAY_TILE)), cv2.COLOR_GRAY2RGB)
-    if not study.counted[phase, index]:
-        return picture
-    contours = study.contours_at(phase, index)
-    rings_by_colour = {
-        drawing.SECOND: (contours.epicardium, *contours.other_epicardium),
-        drawing.ANSWER: (contours.cavity, *contours.other_cavity),
-    }
-    for colour, rings in rings_by_colour.items():
-        for ring in rings:
-            drawing.draw_line(picture, rescale(view.window.from_image(ring), OVERLAY_TILE / view.window.width), colour)
-    return picture
+def _overlay_tile(study: Study, view: HeartView, key: KeyPhase, index: int) -> np.ndarray:
+    grey = cv2.resize(view.tiles[key.phase, index], (OVERLAY_TILE, OVERLAY_TILE))
+    picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    if study.counted[key.phase, index]:
+        contours = study.contours_at(key.phase, index)
+        rings_by_colour = {
+            drawing.SECOND: _rings(contours.epicardium, contours.other_epicardium),
+            drawing.ANSWER: _rings(contours.cavity, contours.other_cavity),
+        }
+        zoom = OVERLAY_TILE / view.window.width
+        for colour, rings in rings_by_colour.items():
+            for ring in rings:
+                drawing.draw_line(picture, rescale(view.window.from_image(ring), zoom), colour)
+    else:
+        picture //= 2
+    words = [key.short_name, f"slice {index}", *_remarks(study, key.phase, index)]
+    return drawing.caption(picture, ", ".join(filter(None, words)))

@@ -13,6 +13,7 @@ from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
 from edgewalk.lv.answer import Answer, SliceContours, StudyImage, fill
 from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, PutIn, SliceCorrection, StudyRecord
 from edgewalk.lv.volumes import Figures, Scale, figure_flags, figures_of, without
+from edgewalk.lv.withheld import withheld_figures
 from edgewalk.results.record import Correction, Record
 from edgewalk.results.result import Result, reviewed_confidence
 
@@ -107,6 +108,14 @@ class Study(Result, Figures):
     def contours_at(self, phase: int, index: int) -> SliceContours:
         return self._contours.get((phase, index)) or SliceContours.empty(phase, index)
 
+    def origin_at(self, phase: int, index: int) -> str:
+        return self._contours[phase, index].origin if (phase, index) in self._contours else "model"
+
+    @property
+    def withheld(self) -> dict[str, str]:
+        """The cause for each figure that is withheld."""
+        return withheld_figures(self, self.flags, *self.counted.shape) if self.status == "ok" else {}
+
     @property
     def status(self) -> str:
         return "ok" if any(len(one.cavity) for one in self._contours.values()) else "nothing_found"
@@ -137,6 +146,7 @@ class Study(Result, Figures):
             "doubtful": self.doubtful,
             "flags": [asdict(flag) for flag in self.flags],
             "answered_flags": [asdict(flag) for flag in self.answered_flags],
+            "withheld": self.withheld,
             "edited": self.edited,
             "mask_edited": self.mask_edited,
             "model": self.model,

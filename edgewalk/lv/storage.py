@@ -137,6 +137,9 @@ COPIED_COLUMNS = ("status", *FIGURES, "ed_phase", "es_phase", "confidence", "dou
 def _summary_rows(summary: dict[str, Any]) -> list[Row]:
     row = {column: summary[column] for column in COPIED_COLUMNS}
     row["flags"] = " ".join(flag["message"] for flag in summary["flags"])
+    # These two are for the index alone.
+    row["answered"] = " ".join(flag["message"] for flag in summary.get("answered_flags", ()))
+    row["withheld"] = summary.get("withheld", {})
     return [row | {"verdict": summary.get("verdict"), "verdict_note": summary.get("verdict_note", "")}]
 
 

@@ -1,7 +1,7 @@
 """A line chart's layout, for SVG and for pictures. Matplotlib takes longer to import than ten scans to measure."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 WIDTH, HEIGHT = 640, 300
 LEFT, RIGHT, TOP, BOTTOM = 58, 626, 14, 254  # the plot's edges; the rest is for ticks and labels
 INSET = 8  # keeps the first and last points off the plot's edges
+MARK_WIDTH = 30  # of a mark's label; closer ones turn away from each other
 MOST_STEPS = 7  # between an axis's ticks, over the range of the data
 
 # For pictures alone; the page's style sheet does the same for SVG.
@@ -37,6 +38,14 @@ class Tick(NamedTuple):
     text: str
 
 
+class Mark(NamedTuple):
+    """A labelled upright line. Only SVG shows it."""
+
+    position: float
+    text: str
+    anchor: str  # the part of the label that lies at the line, in SVG's words
+
+
 @dataclass(frozen=True)
 class Chart:
     """A chart that is ready to draw: positions are in pixels from its top left corner."""
@@ -46,6 +55,7 @@ class Chart:
     x_ticks: list[Tick]
     y_ticks: list[Tick]
     lines: list[list[Run]]  # by series
+    marks: list[Mark]
     frame = (WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM)  # for the SVG template
 
 
@@ -67,12 +77,21 @@ class _Axis:
         return [Tick(self.position(value), f"{value:g}") for value in values]
 
 
-def line_chart(series: Sequence[Series], x_label: str, y_label: str) -> Chart:
-    """Lay out lines on shared axes, with y starting from zero."""
+def line_chart(series: Sequence[Series], x_label: str, y_label: str, marks: Mapping[str, float] | None = None) -> Chart:
+    """Lay out lines on shared axes, with y starting from zero. `marks` labels values of x."""
     x_axis = _x_axis([x for one in series for x in one.x])
     y_axis = _y_axis([y for one in series for y in one.y if y is not None])
     lines = [_runs(one, x_axis, y_axis) for one in series]
-    return Chart(x_label, y_label, x_axis.ticks(), y_axis.ticks(), lines)
+    return Chart(x_label, y_label, x_axis.ticks(), y_axis.ticks(), lines, _marks(marks or {}, x_axis))
+
+
+def _marks(values: Mapping[str, float], x_axis: _Axis) -> list[Mark]:
+    marks = sorted(Mark(x_axis.position(value), text, "middle") for text, value in values.items())
+    for index in range(len(marks) - 1):
+        if marks[index + 1].position - marks[index].position < MARK_WIDTH:
+            marks[index] = marks[index]._replace(anchor="end")
+            marks[index + 1] = marks[index + 1]._replace(anchor="start")
+    return marks
 
 
 def _x_axis(values: list[float]) -> _Axis:

@@ -31,8 +31,7 @@ class Cohort:
     @classmethod
     def at(cls, out: Path, job: Job) -> "Cohort | None":
         """Open a folder that a batch of this job wrote. Any other folder's tables are not ours to touch."""
-        cohort = cls(out, job)
-        return cohort if cohort.work.is_dir() or is_index_of(out / INDEX, job.task) else None
+        return cls(out, job) if is_cohort(out, job.task) else None
 
     @classmethod
     def create(cls, out: Path, job: Job) -> "Cohort":
@@ -97,6 +96,10 @@ class Cohort:
     def keep_copy(self, path: Path, content: bytes) -> None:
         """Keep a file as the user saved it, under its name and the time."""
         _unused(self.work_file("saved", f"{path.stem}-{_timestamp()}{path.suffix}")).write_bytes(content)
+
+
+def is_cohort(out: Path, task: str) -> bool:
+    return (out / WORK / task).is_dir() or is_index_of(out / INDEX, task)
 
 
 def _timestamp() -> str:

@@ -1,13 +1,27 @@
-"""The page over all results of a cohort."""
+"""The page over all results of a cohort.
 
-from collections.abc import Sequence
+It is written again after every revision, so its rows are made here: a template takes several times as long.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Sequence
+from html import escape
 from pathlib import Path
+from urllib.parse import quote_from_bytes
+
+from markupsafe import Markup
 
 from edgewalk.results.job import Job, Row
 from edgewalk.results.pages import write_page
+from edgewalk.results.stored import REPORT
 
 INDEX = "index.html"
 MARK_WITHIN_BYTES = 1000
+ROWS_A_GROUP = 25  # a browser lays out only the groups that are on the screen
+STATES = ("failed", "doubtful", "unreviewed", "accepted", "rejected", "edited")  # that the list can be filtered by
+NO_FIGURE = '<td class="none">\N{EN DASH}</td>'
+WITHHELD = '<td class="withheld">withheld</td>'
 
 
 def is_index_of(path: Path, task: str) -> bool:
@@ -21,6 +35,96 @@ def is_index_of(path: Path, task: str) -> bool:
 
 def write_index(out: Path, job: Job, rows: Sequence[Row]) -> None:
     """List the rows of the job's first table in the order given, with the figures that any of them has."""
-    figures = {key: label for key, label in job.figures.items() if any(row.get(key) is not None for row in rows)}
+    figures = {key: label for key, label in job.figures.items() if _is_needed(key, rows)}
     name_column = job.tables[0].name_column
-    write_page(out / INDEX, "index.html", task=job.task, title=job.title, key=name_column, figures=figures, rows=rows)
+    folder = _common_folder(rows)
+    states = [_states(row) for row in rows]
+    counts = Counter(state for of_row in states for state in of_row)
+    lines = [_line(row, row[name_column], of_row, figures, folder) for row, of_row in zip(rows, states, strict=True)]
+    write_page(
+        out / INDEX,
+        "index.html",
+        task=job.task,
+        title=job.title,
+        key=name_column,
+        figures=figures,
+        tables=[table.file for table in job.tables],
+        folder=folder,
+        total=len(rows),
+        counts={state: counts[state] for state in STATES if counts[state]},
+        rows_a_group=ROWS_A_GROUP,
+        groups=[Markup("".join(lines[start : start + ROWS_A_GROUP])) for start in range(0, len(lines), ROWS_A_GROUP)],
+    )
+
+
+def _is_needed(figure: str, rows: Sequence[Row]) -> bool:
+    """Tell whether any row has this figure, or had it withheld. Pixels are shown only for want of micrometres."""
+    if figure.endswith("_px"):
+        rows = [row for row in rows if row.get("unit") == "px"]
+    return any(row.get(figure) is not None or figure in row.get("withheld", ()) for row in rows)
+
+
+def _common_folder(rows: Sequence[Row]) -> str:
+    """Find the folder that holds every source, with its last separator, so that the rows need not repeat it."""
+    start = os.path.commonprefix([row["source"] for row in rows if row.get("source")])  # noqa: RUF071
+    end = start.rfind(os.sep)
+    return start[: end + 1] if end > 0 else ""
+
+
+def _states(row: Row) -> list[str]:
+    if row["status"] == "error":
+        return ["failed"]
+    states = [row.get("verdict") or "unreviewed"]
+    if row.get("error"):  # the number of an examination's scans that could not be read
+        states.append("failed")
+    if row["doubtful"] and not row.get("verdict"):
+        states.append("doubtful")
+    if row["edited"]:
+        states.append("edited")
+    return states
+
+
+def _line(row: Row, name: str, states: list[str], figures: Collection[str], folder: str) -> str:
+    if row["status"] == "error":
+        title = escape(name)
+        confidence = NO_FIGURE
+    else:
+        title = f'<a href="./{quote_from_bytes(os.fsencode(name))}/{REPORT}">{escape(name)}</a>'
+        confidence = f"<td>{row['confidence']:.2f}</td>"
+    source = escape((row.get("source") or "").removeprefix(folder))
+    cells = "".join([_cell(row, figure) for figure in figures])
+    return (
+        f'<tr class="{" ".join(states)}"><td>{title} <small>{source}</small></td><td>{_badges(row, states)}</td>'
+        f"{cells}{confidence}<td>{_remarks(row)}</td></tr>\n"
+    )
+
+
+def _cell(row: Row, figure: str) -> str:
+    value = row.get(figure)
+    if value is None:
+        return WITHHELD if figure in row.get("withheld", ()) else NO_FIGURE
+    return f"<td>{value}</td>" if isinstance(value, int) else f"<td>{value:.1f}</td>"
+
+
+def _badges(row: Row, states: list[str]) -> str:
+    badges = ""
+    for state in states:
+        if state == "failed" and row.get("error"):
+            badges += f'<span class="badge failed">{row["error"]} of {row["scans"]} failed</span> '
+        elif state != "unreviewed":
+            badges += f'<span class="badge {state}">{state}</span> '
+    if row["status"] == "nothing_found":
+        badges += '<span class="badge">nothing found</span>'
+    return badges
+
+
+def _remarks(row: Row) -> str:
+    remarks = f'<p class="note">{escape(row["verdict_note"])}</p>' if row.get("verdict_note") else ""
+    if row["flags"]:
+        remarks += f"<p>{escape(row['flags'])}</p>"
+    if withheld := row.get("withheld"):
+        causes = [cause for cause in dict.fromkeys(withheld.values()) if cause not in row["flags"]]
+        remarks += "".join(f"<p>{escape(cause)}</p>" for cause in causes)
+    if row.get("answered"):
+        remarks += f'<p class="answered"><b>Answered:</b> {escape(row["answered"])}</p>'
+    return remarks

@@ -13,7 +13,7 @@ from edgewalk.results.row_keys import RowKey, check_of, row_id
 from edgewalk.results.stored import ANSWER, CORRECTIONS, FORMAT_VERSION, REPORT, RESULT, SOURCE, Stored
 from edgewalk.tables import as_cell, csv_line
 
-CACHE_VERSION = 1  # raise it when rows change; the cache is then made again
+CACHE_VERSION = 2  # raise it when rows change; the cache is then made again
 
 
 class Listing(TypedDict):

@@ -1,51 +1,42 @@
+const BEAT_MS = 1200, SLOWEST_PHASE_MS = 500, WALK_MS = 2500, WALK_FRAME_MS = 30;
+const WALK_HELD_UNTIL = 1.15; // the finished walk stays a moment
 const byId = (id) => document.getElementById(id);
-const figures = [...document.querySelectorAll(".slice")];
-const outlinesAt = (slice) => cine.outlines[`${phase},${slice}`];
+const thumbnails = [...document.querySelectorAll(".slice")];
+const dots = [...document.querySelectorAll(".chart circle")];
+
 let phase = cine.ed ?? 0, playing = null, walking = null, walked = null;
-const traced = figures.map((_, slice) => slice).filter((slice) => outlinesAt(slice)?.cavity.length);
+const traced = [...thumbnails.keys()].filter((slice) => outlinesAt(slice).cavity.length);
 let chosen = traced[traced.length >> 1] ?? cine.slices >> 1;
 
-function paint(canvas, slice) {
-  const pen = canvas.getContext("2d"), zoom = canvas.width / cine.tile, tile = phase * cine.slices + slice;
-  pen.setTransform(zoom, 0, 0, zoom, 0, 0);
-  const left = (tile % cine.columns) * cine.tile, top = Math.floor(tile / cine.columns) * cine.tile;
-  pen.drawImage(byId("sheet"), left, top, cine.tile, cine.tile, 0, 0, cine.tile, cine.tile);
-  const outlines = outlinesAt(slice);
-  if (!outlines || (!byId("outlines").checked && walked === null)) return;
-  pen.lineWidth = 3 / zoom;
-  const stroke = (points, colour, closed) => {
-    pen.strokeStyle = colour;
-    pen.beginPath();
-    points.forEach(([x, y]) => pen.lineTo(x, y));
-    if (closed) pen.closePath();
-    pen.stroke();
-  };
-  if (walked === null) {
-    for (const ring of outlines.epicardium) stroke(ring, "#00beff", true);
-    for (const ring of outlines.cavity) stroke(ring, "#ff8c00", true);
-  } else if (outlines.walk.length) {
-    const path = outlines.walk.slice(0, 1 + Math.floor(walked * outlines.walk.length));
-    stroke(path, "#ff8c00", false);
-    for (const [[x, y], colour] of [[path[0], "#ffff5a"], [path.at(-1), "#fff"]]) {
-      pen.fillStyle = colour;
-      pen.beginPath();
-      pen.arc(x, y, 6 / zoom, 0, 7);
-      pen.fill();
-    }
-  }
+function outlinesAt(slice) {
+  const { cavity = [], epicardium = [], walk = [] } = cine.outlines[`${phase},${slice}`] ?? {};
+  const pointsOf = (steps) => Array.from({ length: steps.length / 2 }, (_, at) => [steps[2 * at] / cine.steps, steps[2 * at + 1] / cine.steps]);
+  return { cavity: cavity.map(pointsOf), epicardium: epicardium.map(pointsOf), walk: pointsOf(walk) };
+}
+
+function paint(canvas, slice, lineWidth) {
+  const tile = phase * cine.slices + slice, side = cine.tile, counted = cine.counted[phase][slice];
+  const view = { image: byId("sheet"), left: (tile % cine.columns) * side, top: Math.floor(tile / cine.columns) * side, width: side, height: side };
+  let shapes = {};
+  if (walked !== null) shapes = walkShapes(outlinesAt(slice).walk, walked);
+  else if (byId("outlines").checked) shapes = { lines: heartLines(outlinesAt(slice), counted) };
+  drawScan(canvas, view, { ...shapes, dimmed: !counted, lineWidth });
 }
 
 function draw() {
-  figures.forEach((figure, slice) => {
-    paint(figure.querySelector("canvas"), slice);
-    figure.classList.toggle("chosen", slice === chosen);
+  thumbnails.forEach((thumbnail, slice) => {
+    paint(thumbnail.firstElementChild, slice, 1.2);
+    thumbnail.setAttribute("aria-pressed", slice === chosen);
+    thumbnail.classList.toggle("left-out", !cine.counted[phase][slice]);
   });
-  paint(byId("large"), chosen);
+  paint(byId("large"), chosen, 1.8);
   byId("slice-label").textContent = `Slice ${chosen}`;
+  const states = [phase === cine.ed && "ED", phase === cine.es && "ES", !cine.counted[phase][chosen] && "left out"];
+  byId("state-label").textContent = states.filter(Boolean).join(", ");
   if (cine.phases === 1) return;
   byId("phase").value = phase;
   byId("phase-label").textContent = `Phase ${phase}`;
-  document.querySelectorAll(".chart circle").forEach((dot, index) => dot.setAttribute("r", index === phase ? 7 : 3));
+  dots.forEach((dot, index) => dot.classList.toggle("current", index === phase));
 }
 
 function pause() {
@@ -54,33 +45,72 @@ function pause() {
   if (cine.phases > 1) byId("play").textContent = "Play";
 }
 
-function show(next) {
+function play() {
+  byId("play").textContent = "Pause";
+  playing = setInterval(() => {
+    phase = (phase + 1) % cine.phases;
+    draw();
+  }, Math.min(BEAT_MS / cine.phases, SLOWEST_PHASE_MS));
+}
+
+function showPhase(next) {
   pause();
-  phase = next;
+  phase = (next + cine.phases) % cine.phases;
   draw();
 }
 
-if (cine.phases > 1) {
-  byId("phase").oninput = (event) => show(Number(event.target.value));
-  byId("ed").onclick = () => show(cine.ed ?? 0);
-  byId("es").onclick = () => show(cine.es ?? 0);
-  byId("play").onclick = () => {
-    if (playing) return pause();
-    byId("play").textContent = "Pause";
-    playing = setInterval(() => { phase = (phase + 1) % cine.phases; draw(); }, 1200 / cine.phases);
-  };
+function showSlice(next) {
+  chosen = Math.max(0, Math.min(next, cine.slices - 1));
+  if (thumbnails.includes(document.activeElement)) thumbnails[chosen].focus();
+  draw();
 }
-byId("walk").hidden = !Object.values(cine.outlines).some((outlines) => outlines.walk.length);
-byId("walk").onclick = () => {
+
+function replayWalk() {
   pause();
   clearInterval(walking);
   walked = 0;
   walking = setInterval(() => {
-    walked += 0.012;
-    if (walked > 1.15) { clearInterval(walking); walked = null; }
+    walked += WALK_FRAME_MS / WALK_MS;
+    if (walked > WALK_HELD_UNTIL) {
+      clearInterval(walking);
+      walked = null;
+    }
     draw();
-  }, 30);
-};
+  }, WALK_FRAME_MS);
+}
+
+function showNearestPhase(event) {
+  const distances = dots.map((dot) => {
+    const { left, right } = dot.getBoundingClientRect();
+    return Math.abs((left + right) / 2 - event.clientX);
+  });
+  showPhase(distances.indexOf(Math.min(...distances)));
+}
+
+// Once the large picture has scrolled away, the arrows scroll the page again.
+function onArrow(event) {
+  const { top, bottom } = byId("large").getBoundingClientRect();
+  if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey || bottom < 0 || top > innerHeight) return;
+  const down = { ArrowUp: -1, ArrowDown: 1 }[event.key], across = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!down && !across) return;
+  event.preventDefault();
+  if (across && cine.phases > 1) showPhase(phase + across);
+  else showSlice(chosen + (down ?? across));
+}
+
+if (cine.phases > 1) {
+  byId("phase").oninput = (event) => showPhase(Number(event.target.value));
+  byId("play").onclick = () => (playing ? pause() : play());
+}
+if (cine.ed !== null) {
+  byId("ed").onclick = () => showPhase(cine.ed);
+  byId("es").onclick = () => showPhase(cine.es);
+  document.querySelector(".chart").onclick = showNearestPhase;
+}
+byId("walk").hidden = !Object.values(cine.outlines).some((outlines) => outlines.walk.length);
+byId("walk").onclick = replayWalk;
 byId("outlines").onchange = draw;
-figures.forEach((figure, slice) => { figure.onclick = () => { chosen = slice; draw(); }; });
+thumbnails.forEach((thumbnail, slice) => { thumbnail.onclick = () => showSlice(slice); });
+addEventListener("keydown", onArrow);
 addEventListener("load", draw);
+addEventListener("resize", draw);
