@@ -1,10 +1,12 @@
 """`edgewalk segment`: many studies into one cohort."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from edgewalk.console import tell
+from edgewalk.errors import InputError, first_line
 from edgewalk.imaging.mri.discovery import StudyFiles, find_studies, read_study
 from edgewalk.imaging.mri.scan import Scan
 from edgewalk.lv.corrections import StudyRecord
@@ -51,21 +53,30 @@ class Segmenting(Method[StudyFolder]):
         study = segment_scan(scan, folder.path.name, self._model(), self.spacing)
         if first_revision:
             study = study.with_record(StudyRecord(first_revision=first_revision))
-        if self.dicom_seg and study.status == "ok":
-            _ask_for_dicom_seg(folder, scan)
-        folder.create(study, source, overwrite=True)
+        create = partial(folder.create, study, source, overwrite=True)
+        is_wanted = self.dicom_seg and study.status == "ok"
+        study.problems = _with_dicom_seg(folder, scan, create) if is_wanted else []
+        if study.problems or not is_wanted:
+            create()
         return study
 
     def complete(self, one: Input, folder: StudyFolder) -> list[str]:
         if self.dicom_seg and not (folder.path / DICOM_SEG).exists() and folder.read_summary()["status"] == "ok":
-            _ask_for_dicom_seg(folder, read_study(one.payload, self.series))
-            folder.revise()
+            return _with_dicom_seg(folder, read_study(one.payload, self.series), folder.revise)
         return []
 
 
-def _ask_for_dicom_seg(folder: StudyFolder, scan: Scan) -> None:
+def _with_dicom_seg(folder: StudyFolder, scan: Scan, write: Callable[[], object]) -> list[str]:
+    """Write the result with DICOM Segmentations. Returns the error if that fails, which leaves the folder as it was."""
     folder.wants_dicom_seg = True
     folder.dicom_source = lambda _: checked_for_segmentation(scan)
+    try:
+        write()
+    except (InputError, OSError) as error:
+        return [f"{folder.path}: the result is kept, but without DICOM Segmentations: {first_line(error)}"]
+    finally:
+        folder.wants_dicom_seg = False
+    return []
 
 
 def segment_all(

@@ -29,8 +29,24 @@ def find_dicom(path: Path, study: Study) -> Scan:
         raise problem
 
 
+def recorded_dicom(path: str | None, study: Study) -> Scan:
+    """Read the study again from where its result says that it lay."""
+    if path is None:
+        cause = "it is not recorded where their source images are"
+    elif not Path(path).exists():
+        cause = f"their source images are no longer at {path}"
+    else:
+        try:
+            return find_dicom(Path(path), study)
+        except InputError as error:
+            cause = f"their source images cannot be used ({error})"
+    raise InputError(
+        f"holds DICOM Segmentations, which must be made again too, but {cause}: add --dicom-seg DICOM_FOLDER"
+    )
+
+
 def checked_for_segmentation(scan: Scan) -> Scan:
-    if not scan.frames or not scan.frames[0][0].frame.spacing:
+    if not scan.frames or not scan.spacing:
         raise InputError("--dicom-seg needs DICOM input that states its pixel spacing")
     return scan
 

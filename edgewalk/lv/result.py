@@ -25,6 +25,7 @@ class Study(Result, Figures):
         self.name = name
         self.answer = answer
         self.image = image
+        self.problems: list[str] = []  # files that were asked for and could not be written
         self.record = record or StudyRecord()
         self.labels = answer.labels.copy()  # (phase, slice, y, x)
         self.counted = np.ones(answer.shape[:2], bool)  # (phase, slice): False where it is left out
@@ -44,6 +45,9 @@ class Study(Result, Figures):
 
     def with_record(self, record: Record) -> Self:
         return type(self)(self.name, self.answer, self.image, record)
+
+    def errors(self) -> list[str]:
+        return self.problems
 
     def _apply(self, correction: Correction) -> None:
         if isinstance(correction, ChoosePhase):

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from edgewalk.errors import InputError
 from edgewalk.files import atomic_write, file_sha256, sha256
 from edgewalk.imaging import drawing
 from edgewalk.imaging.mri.scan import Scan
@@ -38,7 +37,7 @@ class StudyFolder(ResultFolder[Study]):
         super().__init__(path)
         self.wants_dicom_seg = False  # write DICOM Segmentations even if the folder has none, or has them up to date
         self.dicom_source: Callable[[Study], Scan] = self._recorded_dicom  # the images that they refer to
-        self._dicom: Scan | None = None
+        self._segmentations: dict[str, bytes] = {}  # by file name, where they are to be written
 
     def _read_answer(self, record: Record) -> Study:
         answer = Answer.read(self.path / ANSWER)
@@ -56,8 +55,8 @@ class StudyFolder(ResultFolder[Study]):
         (self.path / version1.VIEW).unlink(missing_ok=True)
 
     def _write_derived(self, result: Study, source: Source | None) -> dict[str, Any]:
-        if self._dicom:
-            self._write_dicom_seg(result, self._dicom)
+        if self._segmentations:
+            self._write_dicom_seg()
         write_volume(self.path / MASK, result.labels, result.answer, result.header)
         contours = [one.model_dump() for one in result.contours]
         write_json(self.path / CONTOURS, {"axes": result.axes, "contours": contours}, indent=None)
@@ -92,30 +91,26 @@ class StudyFolder(ResultFolder[Study]):
         return [Paint(slices=painted)] if painted else []
 
     def _check_writable(self, result: Study, is_new: bool) -> None:
-        """Find the DICOM images, if Segmentations are asked for or those in the folder would be out of date."""
-        self._dicom = None
+        """Make DICOM Segmentations, if they are asked for or those in the folder would be out of date."""
+        self._segmentations = {}
         has_them = (self.path / DICOM_SEG).exists() and not is_new
         if self.wants_dicom_seg or (
             has_them and self._written_summary().get("labels_sha256") != _labels_sha256(result)
         ):
-            self._dicom = self.dicom_source(result)
+            from edgewalk.imaging.mri.dicom_seg import encode_segmentations  # highdicom is slow to import
+
+            self._segmentations = encode_segmentations(self.dicom_source(result), result.labels, result.mask_edited)
 
     def _recorded_dicom(self, study: Study) -> Scan:
-        from edgewalk.lv.dicom_source import find_dicom  # pydicom is slow to import
+        from edgewalk.lv.dicom_source import recorded_dicom  # pydicom is slow to import
 
         source = self.read_source()
-        try:
-            return find_dicom(Path(source.path if source and source.path else self.path / "unknown"), study)
-        except InputError:
-            raise InputError(
-                "holds DICOM Segmentations, which must be made again too: add --dicom-seg DICOM_FOLDER"
-            ) from None
+        return recorded_dicom(source.path if source else None, study)
 
-    def _write_dicom_seg(self, study: Study, scan: Scan) -> None:
-        from edgewalk.imaging.mri.dicom_seg import write_segmentations
-
+    def _write_dicom_seg(self) -> None:
         with replacing_folder(self.path / DICOM_SEG) as folder:
-            write_segmentations(scan, study.labels, folder, study.mask_edited)
+            for name, content in self._segmentations.items():
+                (folder / name).write_bytes(content)
 
 
 def _labels_sha256(study: Study) -> str:

@@ -4,8 +4,9 @@ import copy
 
 import numpy as np
 import pydicom
+from pydicom.uid import generate_uid
 
-from edgewalk.datamodules.simulation.files import write_dicom
+from edgewalk.datamodules.simulation.files import SHORT_AXIS, dicom_images, write_dicom
 from edgewalk.imaging.mri.inputs import read_scan
 
 PHASES = 6
@@ -15,6 +16,40 @@ PIXEL_MM = 1.5
 
 def images_of_slice(images, index):
     return images[index * PHASES : (index + 1) * PHASES]
+
+
+def cine_series(number=5, slices=range(7), voxels=VOXELS, phases=None, **values):
+    """Make a series, with a UID of its own, of some slices and phases of a cine."""
+    phase_count = len(voxels)
+    images = [
+        image
+        for index, image in enumerate(dicom_images(voxels, PIXEL_MM))
+        if index // phase_count in slices and (phases is None or index % phase_count in phases)
+    ]
+    return changed(images, SeriesNumber=number, SeriesInstanceUID=generate_uid(), **values)
+
+
+def changed(images, **values):
+    for image in images:
+        image.update(values)
+    return images
+
+
+def regridded(images, change, shift_mm=(0, 0), **values):
+    """Change each image's pixels, and move its first pixel along x and y."""
+    for image in images:
+        image.set_pixel_data(np.ascontiguousarray(change(image.pixel_array)), "MONOCHROME2", 16)
+        position = image.ImagePositionPatient + shift_mm @ np.reshape(SHORT_AXIS, (2, 3))
+        image.ImagePositionPatient = position.round(4).tolist()
+    return changed(images, **values)
+
+
+def with_more_rows(images):
+    return regridded(images, lambda pixels: np.pad(pixels, ((8, 8), (0, 0))), shift_mm=(0, -8 * PIXEL_MM))
+
+
+def flags_of(scan):
+    return {flag.code: flag for flag in scan.flags}
 
 
 def write_and_read(folder, images, series=None):

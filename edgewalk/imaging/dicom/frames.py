@@ -1,15 +1,18 @@
 """The images in a DICOM folder, whether each has a file or one file holds many."""
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pydicom
+from pydicom.multival import MultiValue
 from pydicom.pixels import iter_pixels
 
 from edgewalk.errors import InputError, first_line, library_errors
@@ -18,7 +21,16 @@ from edgewalk.imaging.limits import MOST_FILES, MOST_IMAGES, refuse_past
 
 PREAMBLE_LENGTH = 128
 # Together, not the UID alone: anonymisers may give every image the same one.
-IDENTIFYING_ATTRIBUTES = ("SOPInstanceUID", "InstanceNumber", "ImagePositionPatient", "TriggerTime")
+IDENTIFYING_ATTRIBUTES = (
+    ("SOPInstanceUID", ""),
+    ("SeriesInstanceUID", ""),
+    ("SeriesNumber", ""),
+    ("InstanceNumber", ""),
+    ("ImageType", ""),
+    ("ImagePositionPatient", "PlanePositionSequence"),
+    ("TriggerTime", ""),
+    ("TemporalPositionIdentifier", ""),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,19 +44,47 @@ class Frame:
     def get(self, name: str, group: str = "") -> Any:
         """Look an attribute up in the frame's own functional `group`, then in the shared one, then in the file."""
         if group and self.index is not None:
-            own = self.header.get("PerFrameFunctionalGroupsSequence", [])[self.index : self.index + 1]
-            shared = self.header.get("SharedFunctionalGroupsSequence", [])
-            for functional_groups in (*own, *shared):
+            for functional_groups in self._functional_groups:
                 items = functional_groups.get(group)
                 if items and items[0].get(name) is not None:
                     return items[0].get(name)
         return self.header.get(name)
 
+    @cached_property
+    def _functional_groups(self) -> list[pydicom.Dataset]:
+        per_frame = self.header.get("PerFrameFunctionalGroupsSequence", [])
+        own = [per_frame[self.index]] if self.index is not None and self.index < len(per_frame) else []
+        return [*own, *self.header.get("SharedFunctionalGroupsSequence", [])]
+
+    def texts(self, name: str, group: str = "") -> list[str]:
+        """List an attribute's values in capitals. One that cannot be parsed has none."""
+        try:
+            value = self.get(name, group)
+        except Exception:  # an optional attribute is not worth losing the image for
+            return []
+        values = value if isinstance(value, MultiValue | list) else [value]
+        return [str(one).strip().upper() for one in values if one not in (None, "")]
+
+    def number(self, name: str, group: str = "") -> float | None:
+        """Give an attribute's first value, if that is a finite number."""
+        try:
+            value = float(self.texts(name, group)[0])
+        except (IndexError, ValueError):
+            return None
+        return value if math.isfinite(value) else None
+
+    def private(self, creator: str, group: int, element: int) -> Any:
+        """Look up a vendor's own attribute."""
+        try:
+            return self.header.get_private_item(group, element, creator).value
+        except Exception:  # absent, or mangled by an anonymiser
+            return None
+
     @property
     def spacing(self) -> tuple[float, float] | None:
         """mm along x and y."""
         sizes = self.get("PixelSpacing", "PixelMeasuresSequence")
-        if sizes and min(sizes) > 0:
+        if isinstance(sizes, MultiValue) and len(sizes) > 1 and all(size and 0 < size < math.inf for size in sizes):
             between_rows, between_columns = sizes[:2]
             return float(between_columns), float(between_rows)
         return None
@@ -84,11 +124,12 @@ def read_frames(paths: Sequence[Path]) -> list[Frame]:
             header = _read_image_header(path)
             if header is None:
                 continue
-            identity = str([header.get(name) for name in IDENTIFYING_ATTRIBUTES])
+            in_file = _frames_in(path, header)
+            identity = str([in_file[0].texts(name, group) for name, group in IDENTIFYING_ATTRIBUTES])
             if header.get("SOPInstanceUID") and identity in seen:
                 continue
             seen.add(identity)
-            frames += _frames_in(path, header)
+            frames += in_file
     return frames
 
 
@@ -106,7 +147,7 @@ def _read_image_header(path: Path) -> pydicom.Dataset | None:
 def _frames_in(path: Path, header: pydicom.Dataset) -> list[Frame]:
     count = int(header.get("NumberOfFrames") or 0)
     refuse_past((count, MOST_IMAGES, "frames in a file"))
-    if count == 0:
+    if count < 1:
         return [Frame(path, header, index=None)]
     return [Frame(path, header, index) for index in range(count)]
 

@@ -1,4 +1,4 @@
-"""Where and when each MR image was taken: its direction, its place in the stack and its heartbeat.
+"""Where each MR image lies: its direction, its pixel grid and its place in the stack.
 
 The tolerances are judgements, with no measurement on record.
 """
@@ -11,119 +11,129 @@ from functools import cached_property
 import numpy as np
 
 from edgewalk.imaging.dicom.frames import Frame, reading
+from edgewalk.imaging.dicom.kinds import kind_of_frame, kind_of_series
+from edgewalk.imaging.dicom.series import Series, frames_by_series
 
-NOT_MAGNITUDE = {"P", "PHASE", "PHASE MAP", "VELOCITY", "VELOCITY MAP", "PROJECTION IMAGE"}
-# What may order a cine's phases, with its functional group. The first that a frame has counts.
-TIME_ATTRIBUTES = (
-    ("NominalCardiacTriggerDelayTime", "CardiacSynchronizationSequence"),
-    ("TriggerTime", ""),
-    ("TemporalPositionIndex", "FrameContentSequence"),
-    ("TemporalPositionIdentifier", ""),
-)
+PARALLEL_WITHIN_DEGREES = 3  # as when a slice is planned again by hand; a volume changes by 0.1%
 SAME_DIRECTION_WITHIN = 0.02  # in each direction cosine: about a degree
+SAME_PIXEL_WITHIN = 0.002  # as a share of its size: the rounding in headers
 SAME_PLACE_MM = 0.5  # above the rounding in headers, and below any step between slices
-# Times that start again mean a second heartbeat, not shuffled instance numbers, if each run is long enough for a cine
-# and all runs start within a small share of the beat.
-FEWEST_PHASES_IN_BEAT = 5
-BEAT_STARTS_WITHIN = 0.1
+SHORTEST_NORMAL = 0.5  # it is 1 where the two directions are at right angles, as they should be
+ASSUMED_THICKNESS_MM = 8.0  # only for telling which slices overlap
 
 
 @dataclass(frozen=True, eq=False)
 class Plane:
-    """A frame with its place in space and time."""
+    """A frame with its place in space."""
 
     frame: Frame
     orientation: np.ndarray  # (2, 3): the directions of x and y
     origin: np.ndarray
-    series: int
+    normal: np.ndarray
+    size: tuple[int, int]  # pixels along x and y
+    spacing: tuple[float, float] | None  # mm along x and y
+    series: Series
     instance: int
-    time: float | None
+    kind: str | None  # what it shows, where that is not a cine's contrast
+
+    @property
+    def order(self) -> tuple[Series, int, int]:
+        """Sorts planes as they were taken."""
+        return self.series, self.instance, self.frame.index or 0
 
     @cached_property
-    def normal(self) -> np.ndarray:
-        return np.cross(*self.orientation)
+    def pixel_steps(self) -> np.ndarray:
+        """(2, 3): mm from a pixel to the next along x and y. Without a spacing, each is 1 long."""
+        return self.orientation * np.reshape(self.spacing or (1, 1), (2, 1))
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        return self.origin + (np.array(self.size) - 1) / 2 @ self.pixel_steps
+
+    @property
+    def thickness(self) -> float:
+        return abs(self.frame.number("SliceThickness", "PixelMeasuresSequence") or ASSUMED_THICKNESS_MM)
+
+    @cached_property
+    def study(self) -> str:
+        return "".join(self.frame.texts("StudyInstanceUID"))
+
+    def is_parallel_to(self, other: "Plane", degrees: float = PARALLEL_WITHIN_DEGREES) -> bool:
+        lengths = np.sqrt((self.normal @ self.normal) * (other.normal @ other.normal))
+        return bool(abs(self.normal @ other.normal) / lengths > np.cos(np.radians(degrees)))
+
+    def has_grid_of(self, other: "Plane") -> bool:
+        """Say whether the two have one image size, pixel size and direction."""
+        spacings = zip(self.spacing or (0, 0), other.spacing or (0, 0), strict=True)
+        return (
+            self.size == other.size
+            and all(abs(own - others) <= SAME_PIXEL_WITHIN * own for own, others in spacings)
+            and bool(abs(self.orientation - other.orientation).max() < SAME_DIRECTION_WITHIN)
+        )
 
 
 def mr_planes(frames: Sequence[Frame]) -> list[Plane]:
-    """Place the MR magnitude images that have a position and an orientation, and drop the other frames."""
+    """Place the MR images that have a position and an orientation, in the order that they were taken."""
     planes = []
-    for frame in frames:
-        with reading(frame.path):
-            orientation = frame.get("ImageOrientationPatient", "PlaneOrientationSequence")
-            origin = frame.get("ImagePositionPatient", "PlanePositionSequence")
-            if orientation and origin and _is_mr_magnitude(frame):
-                plane = Plane(
-                    frame,
-                    orientation=np.array(orientation, float).reshape(2, 3),
-                    origin=np.array(origin, float).reshape(3),
-                    series=int(frame.get("SeriesNumber") or 0),
-                    instance=int(frame.get("InstanceNumber") or 0),
-                    time=_time(frame),
-                )
+    for series, its_frames in frames_by_series(list(filter(_is_mr, frames))).items():
+        kind = kind_of_series(its_frames[len(its_frames) // 2])
+        for frame in its_frames:
+            with reading(frame.path):
+                plane = _plane(frame, series, kind)
+            if plane:
                 planes.append(plane)
-    return planes
+    return sorted(planes, key=lambda plane: plane.order)
 
 
-def _is_mr_magnitude(frame: Frame) -> bool:
-    if frame.get("Modality") not in ("MR", None, ""):
-        return False
-    image_type = frame.get("FrameType", "MRImageFrameTypeSequence") or frame.get("ImageType") or []
-    content = image_type[2:]  # after ORIGINAL or DERIVED, and PRIMARY or SECONDARY
-    return NOT_MAGNITUDE.isdisjoint(content)
+def _is_mr(frame: Frame) -> bool:
+    return frame.texts("Modality") in (["MR"], [])
 
 
-def _time(frame: Frame) -> float | None:
-    for name, group in TIME_ATTRIBUTES:
-        time = frame.get(name, group)
-        if time not in (None, ""):
-            return float(time)
-    return None
+def _plane(frame: Frame, series: Series, series_kind: str | None) -> Plane | None:
+    cosines = frame.get("ImageOrientationPatient", "PlaneOrientationSequence")
+    position = frame.get("ImagePositionPatient", "PlanePositionSequence")
+    if not cosines or not position:
+        return None
+    orientation = np.array(cosines, float).reshape(2, 3)
+    origin = np.array(position, float).reshape(3)
+    normal = np.cross(*orientation)
+    if not np.isfinite(origin).all() or not normal @ normal > SHORTEST_NORMAL**2:
+        return None
+    return Plane(
+        frame,
+        orientation=orientation,
+        origin=origin,
+        normal=normal,
+        size=(int(frame.header.Columns), int(frame.header.Rows)),
+        spacing=frame.spacing,
+        series=series,
+        instance=int(frame.number("InstanceNumber") or 0),
+        kind=kind_of_frame(frame) or series_kind,
+    )
 
 
-def group_parallel(planes: list[Plane]) -> list[list[Plane]]:
-    """Group planes that could lie in one stack: of one study, image size, pixel size and direction."""
-    groups_by_grid: dict[str, list[list[Plane]]] = defaultdict(list)
+def group_by_grid(planes: Sequence[Plane]) -> list[list[Plane]]:
+    """Group planes of one study, kind and pixel grid. Each group keeps the order given."""
+    groups_by_key: dict[object, list[list[Plane]]] = defaultdict(list)
     for plane in planes:
-        groups = groups_by_grid[_grid_key(plane.frame)]
-        for group in groups:
-            if abs(group[0].orientation - plane.orientation).max() < SAME_DIRECTION_WITHIN:
+        groups = groups_by_key[plane.study, plane.kind, plane.size]
+        for group in reversed(groups):
+            if plane.has_grid_of(group[0]):
                 group.append(plane)
                 break
         else:
             groups.append([plane])
-    return [group for groups in groups_by_grid.values() for group in groups]
-
-
-def _grid_key(frame: Frame) -> str:
-    with reading(frame.path):
-        pixel_size = np.round(frame.spacing or 0, 2)
-        return str([frame.get("StudyInstanceUID"), frame.get("Rows"), frame.get("Columns"), pixel_size])
+    return [group for groups in groups_by_key.values() for group in groups]
 
 
 def group_by_place(planes: list[Plane], normal: np.ndarray) -> list[list[Plane]]:
     """Group parallel planes by their depth along the normal. Each group keeps the order given."""
-    depths = np.array([plane.origin @ normal for plane in planes])
+    depths = np.array([plane.centre @ normal for plane in planes])
     by_depth = depths.argsort()
-    places = _split_where(by_depth, np.diff(depths[by_depth]) > SAME_PLACE_MM)
+    places = split_where(by_depth, np.diff(depths[by_depth]) > SAME_PLACE_MM)
     return [[planes[index] for index in sorted(place)] for place in places]
 
 
-def heartbeats(planes: list[Plane]) -> list[list[Plane]]:
-    """Sort one place's planes, given in instance order, into one beat, or several where the slice was taken again."""
-    times = [plane.time for plane in planes if plane.time is not None]
-    if len(times) < len(planes) or len(set(times)) == 1:
-        return [planes]  # only the instance numbers tell the order
-
-    rising_runs = _split_where(np.arange(len(times)), np.diff(times) <= 0)
-    if len(rising_runs) > 1 and min(map(len, rising_runs)) >= FEWEST_PHASES_IN_BEAT:
-        start_times = [times[run[0]] for run in rising_runs]
-        if np.ptp(start_times) < BEAT_STARTS_WITHIN * np.ptp(times):
-            return [[planes[index] for index in run] for run in rising_runs]
-
-    latest_at = dict(zip(times, planes, strict=True))
-    return [[latest_at[time] for time in sorted(latest_at)]]
-
-
-def _split_where(items: np.ndarray, is_break: np.ndarray) -> list[np.ndarray]:
+def split_where(items: np.ndarray, is_break: np.ndarray) -> list[np.ndarray]:
     """Cut between the neighbours for which `is_break`, which is one shorter than the items, holds."""
     return np.split(items, np.flatnonzero(is_break) + 1)

@@ -1,5 +1,7 @@
 """A DICOM stack as a scan on a regular grid."""
 
+import warnings
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,19 +10,25 @@ import nibabel
 import numpy as np
 
 from edgewalk.errors import InputError
-from edgewalk.flags import DOUBTFUL, Flag, Reason
+from edgewalk.flags import DOUBTFUL, FOR_INFORMATION, PROBABLY_WRONG, Flag, Reason
 from edgewalk.imaging.dicom.frames import read_frames, read_images
+from edgewalk.imaging.dicom.layout import MOST_DRIFT_MM, Layout, in_plane, is_in_line
+from edgewalk.imaging.dicom.left_out import left_out_flags
 from edgewalk.imaging.dicom.planes import Plane
-from edgewalk.imaging.dicom.stacks import Candidate, choose_stack
+from edgewalk.imaging.dicom.series import listed
+from edgewalk.imaging.dicom.stacks import Choice, choose_stack
+from edgewalk.imaging.dicom.timing import is_one_beat, resample
 from edgewalk.imaging.limits import check_mri_size
-from edgewalk.imaging.mri.scan import Scan
+from edgewalk.imaging.mri.dicom_beat import beat_flags, leave_out_broken_slices
+from edgewalk.imaging.mri.scan import SHEARED_STACK, Scan
 
 PATIENT_TO_NIFTI = np.diag([-1.0, -1.0, 1.0, 1.0])  # DICOM's axes point left and back, NIfTI's right and forwards
-# Both are judgements of how far a stack may stray from an even grid and still count as lying on it.
-WHOLE_STEP_WITHIN = 0.15  # a gap's distance from a whole number of steps
-MOST_DRIFT_MM = 2  # a slice's shift within its own plane: about a pixel
+WHOLE_STEP_WITHIN = 0.15  # a gap's distance from a whole number of steps, to still lie on an even grid; a judgement
+MOST_SHEAR = 0.035
 
-REPEATED_SLICE = Reason("repeated_slice", 0.95, "A slice was acquired more than once; the last complete one is used.")
+REPEATED_SLICE = Reason(
+    "repeated_slice", 0.95, "A slice was acquired more than once; the last complete one is used. Left out: {}."
+)
 MISSING_SLICE = Reason(
     "missing_slice", DOUBTFUL, "Slice {} is missing; its contours are interpolated from its neighbours."
 )
@@ -29,7 +37,18 @@ UNEVEN_SLICES = Reason(
     0.8,
     "Slices are unevenly spaced or shifted. Volumes allow for it; the mask's affine is approximate.",
 )
-UNEVEN_PHASES = Reason("uneven_phases", 0.85, "Slices differ in their number of phases; the nearest in time are used.")
+RESAMPLED_SLICES = Reason(
+    "resampled_slices", 0.95, "Series {} has another field of view or pixel size, and is resampled to the others' grid."
+)
+NOT_CINE = Reason(
+    "not_cine", PROBABLY_WRONG, "By its header this is {}, not a cine; volumes on such images can be far off."
+)
+NOT_A_BEAT = Reason(
+    "not_a_beat",
+    FOR_INFORMATION,
+    "Its images are not phases of one heartbeat, so there is no EF.",
+    withholds="beat",
+)
 
 
 class SliceGrid(NamedTuple):
@@ -51,27 +70,46 @@ def read_dicom(paths: Sequence[Path], series: Collection[int] | None = None) -> 
     frames = read_frames(paths)
     if not frames:
         raise InputError("holds no DICOM images or NIfTI files")
-    stack = choose_stack(frames, series)
-    grid = _fit_grid(np.array(stack.depths))
-    first = stack.slices[0][0]
-    width = int(first.frame.header.Columns)
-    height = int(first.frame.header.Rows)
-    check_mri_size(width, height, grid.size * stack.phase_count)
+    with warnings.catch_warnings(action="ignore"):  # pydicom's warning about an invalid value quotes it
+        return _scan_of(choose_stack(frames, series))
+
+
+def _scan_of(choice: Choice) -> Scan:
+    stack = choice.stack
+    # Before any slice is left out, so that these numbers pick the same images again.
+    series = choice.names(stack.series)
+    broken_flags = leave_out_broken_slices(choice)
+    layout = Layout.of([phases[0] for phases in stack.slices])
+    stack.normal = layout.model.normal
+    stack.slices.sort(key=stack.depth)
+    grid = _fit_grid(stack.depths)
+    phase_count = stack.phase_count
+    for size in {phases[0].size for phases in stack.slices}:
+        check_mri_size(*size, grid.size * phase_count)
 
     planes: list[list[Plane]] = [[] for _ in range(grid.size)]
     for place, phases in zip(grid.places, stack.slices, strict=True):
-        planes[place] = _resample(phases, stack.phase_count)
-    voxels = _read_voxels(planes, (stack.phase_count, grid.size, height, width))
+        planes[place] = resample(phases, phase_count)
+    voxels = _read_voxels(planes, layout)
 
-    step = _slice_step(stack, grid)
+    origins = np.array([layout.origin_of(phases[0]) for phases in stack.slices])
+    step = (origins[-1] - origins[0]) / (grid.size - 1) if grid.size > 1 else stack.normal
+    flags = [
+        *_kind_flags(choice),
+        *_source_flags(choice, grid, layout),
+        *beat_flags(stack),
+        *broken_flags,
+        *_grid_flags(grid, origins, step, layout.model),
+        *left_out_flags(choice),
+    ]
     return Scan(
         voxels,
-        spacing=first.frame.spacing,
+        spacing=layout.model.spacing,
         slice_spacing=float(step @ stack.normal) if grid.size > 1 else None,
         axes=(0, 1, 2),
-        header=_mask_header(first, step, voxels.T.shape),
-        series=stack.series,
-        flags=_flags(stack, grid, step),
+        header=_mask_header(layout.model, origins[0], step, voxels.T.shape),
+        series=series,
+        flags=flags,
         missing=grid.missing,
         slab_mm=grid.slab_mm,
         frames=planes,
@@ -91,64 +129,64 @@ def _fit_grid(depths: np.ndarray) -> SliceGrid:
     return SliceGrid(places=list(range(len(depths))), slab_mm=np.gradient(depths).tolist())
 
 
-def _resample(phases: list[Plane], count: int) -> list[Plane]:
-    """Give a slice `count` phases, by taking the nearest that it has to each point of its beat."""
-    if len(phases) == count:
-        return phases
-    times = np.array([plane.time for plane in phases], float)
-    if len(phases) < 3 or np.isnan(times).any() or np.median(np.diff(times)) == 0:
-        times = np.arange(len(phases), dtype=float)  # they tell no interval, so take the phases as evenly spaced
-    interval = np.median(np.diff(times)) if len(times) > 1 else 1
-    beat_length = times[-1] + interval
-    wanted_times = np.arange(count) * beat_length / count
-    return [phases[abs(times - wanted).argmin()] for wanted in wanted_times]
-
-
-def _read_voxels(planes: list[list[Plane]], shape: tuple[int, int, int, int]) -> np.ndarray:
+def _read_voxels(planes: list[list[Plane]], layout: Layout) -> np.ndarray:
     """Decode planes, given by slice and phase, into (phase, slice, y, x). Missing slices stay zero."""
-    voxels = np.zeros(shape, np.float32)
-    place_of = {plane.frame: place for place, phases in enumerate(planes) for plane in phases}
-    for frame, image in read_images(list(place_of)):
-        place = place_of[frame]
-        shows_frame = [plane.frame is frame for plane in planes[place]]  # several phases, in a resampled slice
-        voxels[shows_frame, place] = image
+    width, height = layout.model.size
+    voxels = np.zeros((len(planes[0]), len(planes), height, width), np.float32)
+    source_of = {plane.frame: (plane, place) for place, phases in enumerate(planes) for plane in phases}
+    for frame, image in read_images(list(source_of)):
+        plane, place = source_of[frame]
+        shows_frame = [shown is plane for shown in planes[place]]  # several phases, in a resampled slice
+        voxels[shows_frame, place] = layout.on_grid(plane, image)
     return voxels
 
 
-def _origins(stack: Candidate) -> np.ndarray:
-    return np.array([phases[0].origin for phases in stack.slices])
+def _kind_flags(choice: Choice) -> list[Flag]:
+    """Flag a series that is measured only because the user has named it."""
+    stack = choice.stack
+    if not stack.kind:
+        return []
+    if stack.is_cine and not is_one_beat(stack.usual_slice):
+        return [NOT_CINE.flag(stack.kind), NOT_A_BEAT.flag()]
+    return [NOT_CINE.flag(stack.kind)]
 
 
-def _slice_step(stack: Candidate, grid: SliceGrid) -> np.ndarray:
-    """Find the vector in mm from one place of the grid to the next."""
-    if grid.size == 1:
-        return stack.normal
-    origins = _origins(stack)
-    return (origins[-1] - origins[0]) / (grid.size - 1)
-
-
-def _flags(stack: Candidate, grid: SliceGrid, step: np.ndarray) -> list[Flag]:
-    origins = _origins(stack)
-    off_grid = origins - origins[0] - np.outer(grid.places, step)
-    in_plane_drift = off_grid @ stack.slices[0][0].orientation.T
-
+def _source_flags(choice: Choice, grid: SliceGrid, layout: Layout) -> list[Flag]:
+    """Say which images gave way to others, and which were resampled."""
+    stack = choice.stack
     flags = []
-    if stack.repeated:
-        flags.append(REPEATED_SLICE.flag())
-    if any(len(phases) != stack.phase_count for phases in stack.slices):
-        flags.append(UNEVEN_PHASES.flag())
-    for place in grid.missing:
-        flags.append(MISSING_SLICE.flag(place, slice=place))
-    if grid.slab_mm or abs(in_plane_drift).max() > MOST_DRIFT_MM:
-        flags.append(UNEVEN_SLICES.flag())
+    if stack.superseded:
+        depths = stack.depths
+        counts = Counter(
+            (grid.places[abs(depths - stack.depth([plane])).argmin()], plane.series) for plane in stack.superseded
+        )
+        tries = [
+            f"{count} of the images of slice {place} in series {listed(choice.names([series]))}"
+            for (place, series), count in sorted(counts.items())
+        ]
+        flags.append(REPEATED_SLICE.flag("; ".join(tries)))
+    if resampled := {phases[0].series for phases in stack.slices if not layout.is_native(phases[0])}:
+        flags.append(RESAMPLED_SLICES.flag(listed(choice.names(resampled))))
     return flags
 
 
-def _mask_header(first: Plane, step: np.ndarray, shape: tuple[int, ...]) -> nibabel.Nifti1Header:
+def _grid_flags(grid: SliceGrid, origins: np.ndarray, step: np.ndarray, model: Plane) -> list[Flag]:
+    flags = [MISSING_SLICE.flag(place, slice=place) for place in grid.missing]
+    is_straight = is_in_line(origins, model.normal)
+    if grid.slab_mm or not is_straight:
+        flags.append(UNEVEN_SLICES.flag())
+    lean_mm = np.linalg.norm(in_plane(step, model.normal))
+    leans = is_straight and lean_mm > MOST_SHEAR * (step @ model.normal) and lean_mm * (grid.size - 1) > MOST_DRIFT_MM
+    along_x, along_y = model.orientation
+    if leans or abs(along_x @ along_y) > MOST_SHEAR:
+        flags.append(SHEARED_STACK.flag())
+    return flags
+
+
+def _mask_header(model: Plane, origin: np.ndarray, step: np.ndarray, shape: tuple[int, ...]) -> nibabel.Nifti1Header:
     """Describe a mask of shape (x, y, slice, phase) in the scanner's coordinates."""
-    pixel_steps = first.orientation.T * (first.frame.spacing or 1)
     voxel_to_patient = np.eye(4)
-    voxel_to_patient[:3] = np.column_stack([pixel_steps, step, first.origin])
+    voxel_to_patient[:3] = np.column_stack([model.pixel_steps.T, step, origin])
     affine = PATIENT_TO_NIFTI @ voxel_to_patient
 
     header = nibabel.Nifti1Header()

@@ -1,8 +1,8 @@
 """Masks as DICOM Segmentations. They carry the patient's identity, so they are written only on request."""
 
-import copy
-import warnings
+import io
 from collections import defaultdict
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -11,28 +11,19 @@ import highdicom
 import numpy as np
 import pydicom
 from pydicom.sr.codedict import codes
-from pydicom.uid import MRImageStorage, generate_uid
-from pydicom.valuerep import DA, TM
+from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
+from pydicom.valuerep import format_number_as_ds
 
+from edgewalk.errors import library_errors
+from edgewalk.imaging.dicom.identity import REQUIRED, identity_of
+from edgewalk.imaging.dicom.layout import Layout
 from edgewalk.imaging.dicom.planes import Plane
 from edgewalk.imaging.mri.scan import Scan
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
 
-# Anonymisers often delete these, though the standard wants them present even when empty.
-MAY_BE_EMPTY = (
-    "PatientID",
-    "PatientName",
-    "PatientBirthDate",
-    "PatientSex",
-    "AccessionNumber",
-    "StudyID",
-    "StudyDate",
-    "StudyTime",
-)
-# Or they fill them with values that highdicom refuses, such as the year 0.
-PARSED = {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM, "PatientSex": highdicom.PatientSexValues}
-FUNCTIONAL_GROUPS_TAG_GROUP = 0x5200  # from here on, a header describes all frames of its file
 SERIES_NUMBER_OFFSET = 9000  # so that viewers list the segmentation after the scanner's own series
+LARGEST_SERIES_NUMBER = 2**31 - 1
+MM_DECIMALS = 6
 
 
 class Structure(NamedTuple):
@@ -48,41 +39,97 @@ STRUCTURES = (
 )
 
 
-def write_segmentations(scan: Scan, mask: np.ndarray, folder: Path, edited: bool = False) -> None:
-    """Write a mask of shape (phase, slice, y, x) as one file a phase, all in one series."""
-    folder.mkdir(exist_ok=True)
-    present = [index for index, planes in enumerate(scan.frames) if planes]
-    series_uid = generate_uid()
-    stand_in_series_uid = generate_uid()
-    spare_frame_of_reference_uid = generate_uid()
-    segments = _describe_segments(edited)
-    software_version = version("edgewalk")
-    with warnings.catch_warnings(action="ignore"):  # they may quote the patient's header
-        for phase, labels in enumerate(mask):
-            planes = [scan.frames[index][phase] for index in present]
-            stand_ins = _stand_ins(planes, scan.slice_spacing, stand_in_series_uid, spare_frame_of_reference_uid)
-            segmentation = highdicom.seg.Segmentation(
-                source_images=stand_ins,
-                pixel_array=labels[present],
-                segmentation_type="BINARY",
-                segment_descriptions=segments,
-                series_instance_uid=series_uid,
-                series_number=SERIES_NUMBER_OFFSET + planes[0].series,
-                sop_instance_uid=generate_uid(),
-                instance_number=phase + 1,
-                manufacturer="edgewalk",
-                manufacturer_model_name="edgewalk",
-                software_versions=software_version,
-                device_serial_number="none",
-                series_description="edgewalk LV (research only)",
-            )
-            _refer_to_sources(segmentation, stand_ins, planes)
-            segmentation.save_as(folder / f"phase_{phase:02}.dcm")
+def encode_segmentations(scan: Scan, mask: np.ndarray, edited: bool = False) -> dict[str, bytes]:
+    """Encode a mask of shape (phase, slice, y, x) as one file a phase, all in one series. Gives them by name."""
+    # The library's own message may quote the patient's header.
+    with library_errors(lambda error: f"the source's header cannot be put in a Segmentation ({type(error).__name__})"):
+        series = _SegmentationSeries.of(scan, edited)
+        return {f"phase_{phase:02}.dcm": series.encode(phase, labels) for phase, labels in enumerate(mask)}
 
 
-def _describe_segments(edited: bool) -> list[highdicom.seg.SegmentDescription]:
+@dataclass(frozen=True)
+class _SegmentationSeries:
+    """What the files of all phases share."""
+
+    scan: Scan
+    layout: Layout
+    identity: pydicom.Dataset
+    stand_ins: list[pydicom.Dataset]
+    segments: list[highdicom.seg.SegmentDescription]
+    uid: str
+    software_version: str
+
+    @classmethod
+    def of(cls, scan: Scan, edited: bool) -> "_SegmentationSeries":
+        layout = Layout.of([planes[0] for planes in scan.frames if planes])
+        software_version = version("edgewalk")
+        return cls(
+            scan,
+            layout,
+            identity=identity_of(layout.model.frame),
+            stand_ins=_stand_ins(scan, layout),
+            segments=_describe_segments(edited, software_version),
+            uid=generate_uid(),
+            software_version=software_version,
+        )
+
+    def encode(self, phase: int, labels: np.ndarray) -> bytes:
+        segmentation = highdicom.seg.Segmentation(
+            source_images=self.stand_ins,
+            pixel_array=labels,
+            segmentation_type="BINARY",
+            segment_descriptions=self.segments,
+            series_instance_uid=self.uid,
+            series_number=min(SERIES_NUMBER_OFFSET + abs(self.layout.model.series.number), LARGEST_SERIES_NUMBER),
+            sop_instance_uid=generate_uid(),
+            instance_number=phase + 1,
+            manufacturer="edgewalk",
+            manufacturer_model_name="edgewalk",
+            software_versions=self.software_version,
+            device_serial_number="none",
+            series_description="edgewalk LV (research only)",
+        )
+        segmentation.update(self.identity)
+        if self.scan.slab_mm:  # no one distance is true
+            segmentation.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0].pop("SpacingBetweenSlices", None)
+        self._refer_to_sources(segmentation, phase)
+        encoded = io.BytesIO()
+        segmentation.save_as(encoded)
+        return encoded.getvalue()
+
+    def _refer_to_sources(self, segmentation: pydicom.Dataset, phase: int) -> None:
+        """Point every reference to a stand-in at the scanner's own image. An interpolated slice has none."""
+        plane_of = {
+            stand_in.SOPInstanceUID: planes[phase]
+            for stand_in, planes in zip(self.stand_ins, self.scan.frames, strict=True)
+            if planes and _can_be_referred_to(planes[phase])
+        }
+
+        def real_sources(items: list[pydicom.Dataset]) -> list[pydicom.Dataset]:
+            known = [item for item in items if item.ReferencedSOPInstanceUID in plane_of]
+            return [self._source_item(item, plane_of[item.ReferencedSOPInstanceUID]) for item in known]
+
+        for frame in segmentation.PerFrameFunctionalGroupsSequence:
+            for derivation in frame.DerivationImageSequence:
+                derivation.SourceImageSequence = real_sources(derivation.SourceImageSequence)
+            frame.DerivationImageSequence = [one for one in frame.DerivationImageSequence if one.SourceImageSequence]
+        segmentation.SourceImageSequence = real_sources(segmentation.SourceImageSequence)
+        segmentation.ReferencedSeriesSequence = _series_references(list(plane_of.values()))
+
+    def _source_item(self, item: pydicom.Dataset, plane: Plane) -> pydicom.Dataset:
+        source = pydicom.Dataset()
+        source.update(_reference(plane))
+        if plane.frame.index is not None:
+            source.ReferencedFrameNumber = plane.frame.index + 1
+        if "PurposeOfReferenceCodeSequence" in item:
+            source.PurposeOfReferenceCodeSequence = item.PurposeOfReferenceCodeSequence
+            source.SpatialLocationsPreserved = "YES" if self.layout.is_native(plane) else "NO"
+        return source
+
+
+def _describe_segments(edited: bool, software_version: str) -> list[highdicom.seg.SegmentDescription]:
     algorithm = highdicom.AlgorithmIdentificationSequence(
-        name="edgewalk", family=codes.DCM.ArtificialIntelligence, version=version("edgewalk")
+        name="edgewalk", family=codes.DCM.ArtificialIntelligence, version=software_version
     )
     return [
         highdicom.seg.SegmentDescription(
@@ -97,60 +144,52 @@ def _describe_segments(edited: bool) -> list[highdicom.seg.SegmentDescription]:
     ]
 
 
-def _stand_ins(
-    planes: list[Plane], slice_spacing: float | None, series_uid: str, spare_frame_of_reference_uid: str
-) -> list[pydicom.Dataset]:
-    """Make the one series of single frames that highdicom wants; a cine may be many series, or frames of one file."""
-    first = planes[0]
-    thickness = first.frame.get("SliceThickness", "PixelMeasuresSequence") or round(slice_spacing or 1, 3)
+def _stand_ins(scan: Scan, layout: Layout) -> list[pydicom.Dataset]:
+    """Make the one series of single frames that highdicom wants; a cine may be many series, or frames of one file.
+
+    They hold the measured geometry and nothing else of the source, whose other values may be wrong or invalid.
+    """
+    model = layout.model
+    # A voxel stands for the slab up to the next slice, and readers multiply by either attribute.
+    slab_mm = _decimal(scan.slice_spacing or model.thickness)
+    shared = dict.fromkeys(REQUIRED) | {
+        "SOPClassUID": MRImageStorage,
+        "Modality": "MR",
+        "StudyInstanceUID": generate_uid(),
+        "SeriesInstanceUID": generate_uid(),
+        "FrameOfReferenceUID": generate_uid(),
+        "Columns": model.size[0],
+        "Rows": model.size[1],
+        "ImageOrientationPatient": list(map(_decimal, model.orientation.ravel())),
+        "PixelSpacing": list(map(_decimal, np.flip(model.spacing or ()))),
+        "SliceThickness": slab_mm,
+        "SpacingBetweenSlices": slab_mm,
+    }
     stand_ins = []
-    for plane in planes:
-        stand_in = _single_frame_copy(plane.frame.header)
-        stand_in.SOPClassUID = MRImageStorage
+    for origin in _origins(scan, layout):
+        stand_in = pydicom.Dataset()
+        stand_in.file_meta = pydicom.FileMetaDataset()
+        stand_in.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+        stand_in.update(shared)
         stand_in.SOPInstanceUID = generate_uid()
-        stand_in.SeriesInstanceUID = series_uid
-        stand_in.ImageOrientationPatient = first.orientation.ravel().tolist()
-        stand_in.ImagePositionPatient = plane.origin.tolist()
-        stand_in.PixelSpacing = first.frame.get("PixelSpacing", "PixelMeasuresSequence")
-        stand_in.SliceThickness = thickness
-        stand_in.FrameOfReferenceUID = first.frame.get("FrameOfReferenceUID") or spare_frame_of_reference_uid
-        _mend_anonymised(stand_in)
+        stand_in.ImagePositionPatient = list(map(_decimal, origin))
         stand_ins.append(stand_in)
     return stand_ins
 
 
-def _single_frame_copy(header: pydicom.Dataset) -> pydicom.Dataset:
-    single = pydicom.Dataset()
-    for element in header:
-        if element.tag.group < FUNCTIONAL_GROUPS_TAG_GROUP and not element.is_private:
-            single.add(copy.copy(element))
-    single.file_meta = header.file_meta
-    single.pop("NumberOfFrames", None)
-    return single
+def _origins(scan: Scan, layout: Layout) -> np.ndarray:
+    """Find each slice's first pixel. That of a missing slice lies between its neighbours'."""
+    present = [index for index, planes in enumerate(scan.frames) if planes]
+    known = np.array([layout.origin_of(scan.frames[index][0]) for index in present])
+    return np.column_stack([np.interp(range(len(scan.frames)), present, along) for along in known.T])
 
 
-def _mend_anonymised(header: pydicom.Dataset) -> None:
-    for name in MAY_BE_EMPTY:
-        header.setdefault(name, None)
-    for name, parse in PARSED.items():
-        try:
-            parse(header.get(name))
-        except ValueError:
-            setattr(header, name, None)
+def _decimal(value: float) -> str:
+    return format_number_as_ds(round(float(value), MM_DECIMALS))
 
 
-def _refer_to_sources(segmentation: pydicom.Dataset, stand_ins: list[pydicom.Dataset], planes: list[Plane]) -> None:
-    """Point every reference to a stand-in at the scanner's own image."""
-    plane_of = {stand_in.SOPInstanceUID: plane for stand_in, plane in zip(stand_ins, planes, strict=True)}
-    references = []
-    for element in segmentation.iterall():
-        if element.keyword == "SourceImageSequence":
-            references += [(item, plane_of[item.ReferencedSOPInstanceUID]) for item in element.value]
-    for item, plane in references:
-        item.update(_reference(plane))
-        if plane.frame.index is not None:
-            item.ReferencedFrameNumber = plane.frame.index + 1
-    segmentation.ReferencedSeriesSequence = _series_references(planes)
+def _can_be_referred_to(plane: Plane) -> bool:
+    return all(plane.frame.texts(name) for name in ("SOPInstanceUID", "SeriesInstanceUID"))
 
 
 def _series_references(planes: list[Plane]) -> list[pydicom.Dataset]:
@@ -169,6 +208,6 @@ def _series_references(planes: list[Plane]) -> list[pydicom.Dataset]:
 
 def _reference(plane: Plane) -> pydicom.Dataset:
     item = pydicom.Dataset()
-    item.ReferencedSOPClassUID = plane.frame.header.SOPClassUID
+    item.ReferencedSOPClassUID = plane.frame.get("SOPClassUID") or MRImageStorage
     item.ReferencedSOPInstanceUID = plane.frame.header.SOPInstanceUID
     return item

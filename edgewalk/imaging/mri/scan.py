@@ -6,9 +6,16 @@ from typing import Any
 import nibabel
 import numpy as np
 
-from edgewalk.flags import Flag
+from edgewalk.flags import Flag, Reason
 
 PHASE_AXIS = 3  # in a NIfTI file, after the three of space
+
+SHEARED_STACK = Reason(
+    "sheared_stack",
+    0.8,
+    "The stack is sheared: its axes are not at right angles. Volumes use the distance at right angles to the slices; "
+    "check that the geometry in the header is right.",
+)
 
 
 @dataclass(frozen=True)
