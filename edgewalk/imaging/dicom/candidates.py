@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgewalk.imaging.dicom.kinds import NOT_MAGNITUDE
 from edgewalk.imaging.dicom.planes import SAME_PLACE_MM, Plane, group_by_grid, group_by_place
 from edgewalk.imaging.dicom.series import Series
 from edgewalk.imaging.dicom.timing import heartbeats, kind_by_timing
@@ -31,6 +32,7 @@ class Plausibility(NamedTuple):
     """Signs that a stack is the short-axis cine. Each outweighs all those after it."""
 
     has_cine_contrast: bool
+    is_magnitude: bool
     has_several_slices: bool
     is_cine: bool
     is_short_axis: bool
@@ -97,6 +99,7 @@ class Candidate:
     def plausibility(self) -> Plausibility:
         return Plausibility(
             has_cine_contrast=self.kind is None,
+            is_magnitude=self.kind != NOT_MAGNITUDE,
             has_several_slices=len(self.slices) >= 3,
             is_cine=self.is_cine,
             is_short_axis=self.is_short_axis,

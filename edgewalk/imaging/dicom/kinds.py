@@ -23,7 +23,8 @@ LOCALISER = "a localiser"
 # By a value of ImageType or FrameType after the first two, of ComplexImageComponent or of AcquisitionContrast.
 KIND_OF_TERM = {
     **dict.fromkeys(("P", "PHASE", "PHASE MAP", "R", "REAL", "I", "IMAGINARY"), NOT_MAGNITUDE),
-    **dict.fromkeys(("VELOCITY", "VELOCITY MAP", "FLOW ENCODED", "M PCA"), FLOW),
+    **dict.fromkeys(("VELOCITY", "VELOCITY MAP"), NOT_MAGNITUDE),
+    **dict.fromkeys(("FLOW ENCODED", "M PCA"), FLOW),
     **dict.fromkeys(("T1 MAP", "T2 MAP", "T2 STAR MAP", "R2 STAR MAP", "T1MAP", "T2MAP", "ECV MAP"), MAPPING),
     **dict.fromkeys(("PSIR", "STIR", "M IR"), INVERSION_RECOVERY),
     "PROJECTION IMAGE": PROJECTION,

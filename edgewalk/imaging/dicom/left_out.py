@@ -16,7 +16,7 @@ from edgewalk.imaging.dicom.stacks import Choice
 
 SAME_VIEW_WITHIN_DEGREES = 15
 ADJOINS_WITHIN = 1.6  # steps between slices
-LIKENESS = ("Modality", "Rows", "Columns", "ImageType", "SeriesDescription")
+LIKENESS = ("SOPClassUID", "Modality", "Rows", "Columns", "ImageType", "SeriesDescription")
 
 LEFT_OUT = Reason("left_out", FOR_INFORMATION, "Left out: {}.")
 LEFT_OUT_SLICES = Reason("left_out_slices", DOUBTFUL, "Left out, though the stack may need it: {}.")
@@ -44,7 +44,11 @@ def left_out_flags(choice: Choice) -> list[Flag]:
         else:
             harmless.append(f"{name}, of the same view")
     for number, count in _unplaced(stack, choice.unplaced).items():
-        needed.append(f"{count} images of series {number}, which state no usable position or orientation")
+        name = f"{count} of the images of series {number}, with no usable position or orientation"
+        if count > stack.phase_count / 2:  # enough for a slice
+            needed.append(name)
+        elif number in {series.number for series in stack.series}:
+            harmless.append(name)
     names_by_reason = {LEFT_OUT_SLICES: needed, LEFT_OUT: harmless}
     return [reason.flag("; ".join(names)) for reason, names in names_by_reason.items() if names]
 

@@ -127,3 +127,12 @@ def test_axial_stills_are_not_measured_in_place_of_late_enhancement(tmp_path):
 def test_dark_blood_stills_and_localisers_are_refused(values, tmp_path):
     with pytest.raises(InputError, match="no short-axis cine"):
         write_and_read(tmp_path, small_series(voxels=SMALL[:1], **values))
+
+
+def test_of_a_named_series_the_magnitude_images_are_measured(tmp_path):
+    real = small_series(voxels=SMALL + 1, InversionTime=300, ImageType=[*SIEMENS, "R"])
+    magnitude = small_series(InversionTime=300, ImageType=[*SIEMENS, "M"])
+    for image in magnitude:
+        image.SeriesInstanceUID = real[0].SeriesInstanceUID
+        image.InstanceNumber += 100
+    assert (write_and_read(tmp_path, real + magnitude, series=[5]).voxels == SMALL).all()

@@ -50,3 +50,11 @@ def test_a_shorter_second_stack_is_named_without_doubt(tmp_path):
 def test_a_block_that_series_leaves_out_is_named(tmp_path):
     scan = write_and_read(tmp_path, cine_series(5, range(5)) + cine_series(6, [5, 6]), series=[5])
     assert "series 6 (2 slices x 6 phases), which --series does not name" in flags_of(scan)["left_out"].message
+
+
+def test_one_image_without_a_place_is_named_only_if_it_is_of_the_stacks_series(tmp_path):
+    images = cine_series()
+    images[8].ImagePositionPatient = None
+    stray = cine_series(99, [0], phases=[0], ImagePositionPatient=None)
+    message = flags_of(write_and_read(tmp_path, images + stray))["left_out"].message
+    assert message == "Left out: 1 of the images of series 5, with no usable position or orientation."
