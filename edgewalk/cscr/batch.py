@@ -11,6 +11,7 @@ from edgewalk.cscr.model import CscrModel
 from edgewalk.cscr.result import Examination
 from edgewalk.cscr.storage import CSCR_JOB, ExaminationFolder
 from edgewalk.cscr.version1 import is_same_answer
+from edgewalk.errors import InputError
 from edgewalk.files import fingerprint
 from edgewalk.imaging.oct.inputs import ExaminationFiles, find_examinations
 from edgewalk.models.loading import load_model
@@ -35,7 +36,10 @@ class Measuring(Method[ExaminationFolder]):
 
     def version_1_origins(self, one: Input) -> list[str]:
         part = one.payload.part
-        return [version1.origin_fingerprint(([str(path) for path in paths], part)) for paths in ([one.path], one.files)]
+        known_by = [[one.path], one.files]
+        if one.payload.is_alone_in_folder:
+            known_by.append([one.path.parent])
+        return [version1.origin_fingerprint(([str(path) for path in paths], part)) for paths in known_by]
 
     def version_1_statuses(self, one: Input, out: Path) -> Iterator[str]:
         yield version1.status_fingerprint(one.files, out, self.settings())
@@ -45,6 +49,8 @@ class Measuring(Method[ExaminationFolder]):
         return is_same_answer(folder.read().answer, answer)
 
     def write_result(self, one: Input, folder: ExaminationFolder, source: Source, first_revision: int) -> Examination:
+        if one.payload.problem:
+            raise InputError(one.payload.problem)
         answer = measure_examination(one.payload, self._model(), self.pixel_size, self.radial)
         examination = Examination(folder.path.name, answer, ExaminationRecord(first_revision=first_revision))
         folder.create(examination, source, overwrite=True)
@@ -73,7 +79,7 @@ def _as_input(examination: ExaminationFiles) -> Input:
         examination.root,
         examination.files,
         part=fingerprint(examination.part, selection),
-        name=examination.name,
+        label=examination.label,
         files_are_named=len(examination.files) > 1,  # their names give their order
         payload=examination,
     )

@@ -90,8 +90,8 @@ class _ExaminationReader:
 
     def prepared_scans(self) -> Iterator[tuple[Measurement, BScan]]:
         """Yield each scan with its measurement to fill. A bad file adds a measurement with the status `error`."""
-        if not self.files.files:
-            self._add_error(self.files.name, self.files.path, "holds no OCT scans")
+        if self.files.problem:
+            self._add_error(self.files.name, self.files.path, self.files.problem)
             return
         root = os.path.commonpath([path.parent for path in self.files.files])
         for path in self.files.files:

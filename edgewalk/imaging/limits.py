@@ -3,7 +3,8 @@
 from edgewalk.errors import InputError
 
 # These are judgements. docs/using.md lists the upper limits for users.
-MOST_FILES = 30_000  # below one input folder
+MOST_FILES_SEARCHED = 2_000_000  # files and folders below one input: 5,000 DICOM studies of 400 images
+MOST_FILES = 30_000  # in one study or examination
 MOST_IMAGES = 3_000  # in an MRI study, or frames or pages in a file
 SHORTEST_SIDE = 16  # of a slice or a picture, in pixels
 

@@ -60,6 +60,7 @@ class Answer(Stored):
     confidence: float  # before the flags
     flags: list[Flag]  # of reading and tracing
     contours: list[SliceContours]
+    is_ed_and_es: bool = False  # whether the input's names give its two phases as those, in that order
 
     @cached_property
     def labels(self) -> np.ndarray:

@@ -1,5 +1,7 @@
 """`edgewalk segment`: many studies into one cohort."""
 
+import itertools
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -7,8 +9,11 @@ from pathlib import Path
 
 from edgewalk.console import tell
 from edgewalk.errors import InputError, first_line
-from edgewalk.imaging.mri.discovery import StudyFiles, find_studies, read_study
+from edgewalk.imaging.mri.dicom_studies import DICOMDIR
+from edgewalk.imaging.mri.discovery import find_studies
+from edgewalk.imaging.mri.inputs import read_study
 from edgewalk.imaging.mri.scan import Scan
+from edgewalk.imaging.mri.study_files import StudyFiles
 from edgewalk.lv.corrections import StudyRecord
 from edgewalk.lv.dicom_source import checked_for_segmentation
 from edgewalk.lv.model import LVModel
@@ -38,11 +43,11 @@ class Segmenting(Method[StudyFolder]):
         return self._model().weights_sha256, self.spacing, self.series
 
     def version_1_origins(self, one: Input) -> list[str]:
-        return [version1.origin_fingerprint(str(one.path.resolve()))]
+        return [version1.origin_fingerprint(os.path.realpath(path)) for path in _version_1_paths(one.payload)]
 
     def version_1_statuses(self, one: Input, out: Path) -> Iterator[str]:
-        for dicom_seg in (False, True):
-            yield version1.status_fingerprint([one.path], out, (*self.settings(), dicom_seg))
+        for path, dicom_seg in itertools.product(_version_1_paths(one.payload), (False, True)):
+            yield version1.status_fingerprint([path], out, (*self.settings(), dicom_seg))
 
     def repeats_version_1(self, one: Input, folder: StudyFolder) -> bool:
         study = segment_scan(read_study(one.payload, self.series), folder.path.name, self._model(), self.spacing)
@@ -66,6 +71,14 @@ class Segmenting(Method[StudyFolder]):
         return []
 
 
+def _version_1_paths(study: StudyFiles) -> list[Path]:
+    """List the arguments that version 1 would have read as this study. It knew no pairs, and no shared folders."""
+    if study.layout == "pair" or study.shares_folder:
+        return []
+    paths = [study.path, *study.other_paths]
+    return paths + [path / DICOMDIR for path in paths] if study.layout == "dicom" else paths
+
+
 def _with_dicom_seg(folder: StudyFolder, scan: Scan, write: Callable[[], object]) -> list[str]:
     """Write the result with DICOM Segmentations. Returns the error if that fails, which leaves the folder as it was."""
     folder.wants_dicom_seg = True
@@ -86,11 +99,19 @@ def segment_all(
     check_spacing(method.spacing)
     method.settings()  # a model that cannot be loaded is one error, not one for each study
     cohort = Cohort.create(out, LV_JOB)
-    found = find_studies(inputs, pairs)
+    found = find_studies(inputs, pairs, index_file=cohort.work / "dicom-index.json")
     for remark in found.remarks:
         tell(remark)
     return run_batch(cohort, [_as_input(study) for study in found.studies], method, options)
 
 
 def _as_input(study: StudyFiles) -> Input:
-    return Input(study.path, study.root, study.files, part=study.part, name=study.name, payload=study)
+    return Input(
+        study.path,
+        study.root,
+        study.files,
+        part=study.part,
+        label=study.label,
+        other_paths=study.other_paths,
+        payload=study,
+    )

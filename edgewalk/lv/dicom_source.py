@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from edgewalk.errors import InputError, prefix_errors
-from edgewalk.imaging.mri.discovery import find_studies, read_study
+from edgewalk.imaging.mri.discovery import find_studies
+from edgewalk.imaging.mri.inputs import read_study
 from edgewalk.imaging.mri.scan import Scan
 from edgewalk.lv.result import Study
 
@@ -17,7 +18,7 @@ def find_dicom(path: Path, study: Study) -> Scan:
     """Read the study at or below `path` whose pixels are this result's."""
     with prefix_errors(path):
         problem = InputError("those DICOM images are not the ones that this result was made from")
-        found = find_studies([path]).studies
+        found = find_studies([path], pairs=study.answer.is_ed_and_es).studies
         for files in found:
             try:
                 scan = read_study(files, study.series)

@@ -35,9 +35,8 @@ class Study(Result, Figures):
         for correction in self.record.in_force(Correction):
             self._apply(correction)
 
-        figures = figures_of(
-            self.labels, answer.scale, self.counted, self.chosen_phases.get("ed"), self.chosen_phases.get("es")
-        )
+        phases = ({"ed": 0, "es": 1} if answer.is_ed_and_es else {}) | self.chosen_phases
+        figures = figures_of(self.labels, answer.scale, self.counted, phases.get("ed"), phases.get("es"))
         figures = without(figures, {flag.withholds for flag in answer.flags})
         Figures.__init__(self, **vars(figures))
         self.answered_flags = [flag for flag in answer.flags if self._is_answered(flag)]

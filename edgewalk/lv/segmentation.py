@@ -1,5 +1,6 @@
 """`edgewalk.segment`: a cardiac scan in, a typed result out."""
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,8 @@ import numpy as np
 from edgewalk.errors import InputError, prefix_errors
 from edgewalk.flags import DOUBTFUL, FOR_INFORMATION, PROBABLY_WRONG, Flag, Reason
 from edgewalk.imaging.contours import blend, polygon_area, rasterise
-from edgewalk.imaging.mri.discovery import only_study, read_study
+from edgewalk.imaging.mri.discovery import only_study
+from edgewalk.imaging.mri.inputs import read_study
 from edgewalk.imaging.mri.scan import Scan
 from edgewalk.imaging.mri.stacks import Stack, is_credible
 from edgewalk.lv import doubt
@@ -49,21 +51,24 @@ class Segmentation(Study):
 
 
 def segment(
-    path: str | Path,
+    path: str | Path | Sequence[str | Path],
     model: str | Path | LVModel | None = None,
     *,
     spacing: Sequence[float] | None = None,
     series: Collection[int] | None = None,
+    pairs: bool = False,
     device: str = "cpu",
 ) -> Segmentation:
     """Trace the left ventricle in a NIfTI file, an ACDC patient folder or a DICOM folder.
 
-    `spacing` is mm along x, y and between slices, and replaces the file's. Raises `InputError` for what cannot be read.
+    `spacing` is mm along x, y and between slices, and replaces the file's. With `pairs`, the path is a folder
+    with one `X_ED` and `X_ES`, or `ed` and `es`, or is a list of the two. Raises `InputError` for what cannot be read.
     """
     check_spacing(spacing)
     loaded = load_model(LVModel, model, device)
-    with prefix_errors(path):
-        files = only_study(Path(path))
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    with prefix_errors(" and ".join(map(str, paths))):
+        files = only_study(paths, pairs)
         return segment_scan(read_study(files, series), files.name, loaded, spacing)
 
 
@@ -104,6 +109,7 @@ def segment_scan(scan: Scan, name: str, model: LVModel, spacing: Sequence[float]
         confidence=round(confidence, 3),
         flags=flags,
         contours=contours,
+        is_ed_and_es=scan.is_ed_and_es,
     )
     return Segmentation(name, answer, _image(scan, stacks, present))
 

@@ -22,6 +22,12 @@ CURVE_JUMP_SHARE = 0.08  # of the largest volume
 
 UNUSUAL_VOLUME = Reason("unusual_volume", PROBABLY_WRONG, "A volume of {} ml is implausible for an adult.")
 UNUSUAL_EF = Reason("unusual_ef", PROBABLY_WRONG, "An ejection fraction of {}% is implausible.")
+ES_LARGER = Reason(
+    "es_larger",
+    PROBABLY_WRONG,
+    "The cavity is larger at ES than at ED, so there is no ejection fraction. "
+    "If the two are swapped, revise with --ed {} --es {}.",
+)
 CURVE_JUMP = Reason("curve_jump", DOUBTFUL, "The volume curve jumps at phase {}.")
 FEW_PHASES = Reason(
     "few_phases", FOR_INFORMATION, "With only {} phases, the true end-diastole and end-systole may not be among them."
@@ -113,6 +119,8 @@ def figure_flags(figures: Figures) -> list[Flag]:
         flags.append(UNUSUAL_VOLUME.flag(round(figures.volume_ml)))
     if figures.ef_percent is not None and not LOWEST_EF_PERCENT <= figures.ef_percent <= HIGHEST_EF_PERCENT:
         flags.append(UNUSUAL_EF.flag(round(figures.ef_percent)))
+    if figures.es_phase is not None and curve[figures.es_phase] > curve[figures.ed_phase]:
+        flags.append(ES_LARGER.flag(figures.es_phase, figures.ed_phase))
     if len(curve) >= WHOLE_BEAT_PHASES:
         running_median = np.median([np.roll(curve, 1), curve, np.roll(curve, -1)], axis=0)
         jumps = abs(curve - running_median)

@@ -1,6 +1,7 @@
 """Running many inputs into one cohort: only those that are new or have changed, and safely beside other commands."""
 
 import itertools
+import os
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -92,12 +93,9 @@ def run_batch(cohort: Cohort, inputs: Sequence[Input], method: Method, options: 
     _forget_vanished_failures(cohort, inputs)
     if has_edited_tables(cohort):  # before any work, since they may be unreadable, or hold edits to what is redone
         refresh_tables(cohort).tell_edits_taken()
-    named = [
-        pair
-        for position, pair in enumerate(zip(inputs, name_parts(inputs), strict=True))
-        if options.shard.holds(position)
-    ]
     known = _KnownResults(cohort, method, inputs)
+    names = name_parts(inputs, {name: Path(source.path) for name, source in known.sources.items() if source.path})
+    named = [pair for position, pair in enumerate(zip(inputs, names, strict=True)) if options.shard.holds(position)]
     tasks = (known.task_for(one, parts) for one, parts in named)
     all_read = True
     try:
@@ -118,9 +116,12 @@ def run_batch(cohort: Cohort, inputs: Sequence[Input], method: Method, options: 
 
 
 def _forget_vanished_failures(cohort: Cohort, inputs: Sequence[Input]) -> None:
+    """Forget what is gone, and what a search of its folder no longer gives, such as half of a completed pair."""
     asked_for = {one.origin for one in inputs}
+    searched = {one.root for one in inputs}
     for failure in cohort.failures():
-        if failure.origin not in asked_for and not Path(failure.path).exists():
+        path = Path(failure.path)
+        if failure.origin not in asked_for and (not os.path.exists(path) or searched & {path, *path.parents}):
             cohort.forget_failure(failure.origin)
 
 
@@ -149,10 +150,12 @@ class _KnownResults:
                 self.spare_by_content[source.content].append(name)
 
     def task_for(self, one: Input, parts: tuple[str, ...]) -> _Task:
-        origins = [one.origin, *self.method.version_1_origins(one)]
-        name = next((self.by_origin[origin] for origin in origins if origin in self.by_origin), None)
-        name = name or self._moved_or_copied(one, parts)
+        name = self.by_origin.get(one.origin) or self._known_otherwise(one) or self._moved_or_copied(one, parts)
         return _Task(one, parts, name, self.sources[name].origin if name else None)
+
+    def _known_otherwise(self, one: Input) -> str | None:
+        origins = [*map(one.origin_at, one.other_paths), *self.method.version_1_origins(one)]
+        return next((self.by_origin[origin] for origin in origins if origin in self.by_origin), None)
 
     def _moved_or_copied(self, one: Input, parts: tuple[str, ...]) -> str | None:
         """Find a result of the same content whose input has gone, or that this one is named like."""

@@ -3,17 +3,21 @@
 import itertools
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from edgewalk.results.source import Input
 
 JOINER = "_"
 LONGEST_NAME_BYTES = 180  # file systems allow 255, and a working copy's name is longer
 MOST_FOLDERS_ADDED = 3  # to a name that is taken, before numbering it
+SPLIT_FOLDERS = {"train", "training", "val", "validation", "test", "testing"}  # they do not say who is who
+
+Parts = tuple[str, ...]
 
 
-def name_parts(inputs: Sequence[Input]) -> list[tuple[str, ...]]:
-    """Choose each input's name, as parts of its path.
+def name_parts(inputs: Sequence[Input], earlier: Mapping[str, Path]) -> list[Parts]:
+    """Choose each input's name, as parts of its path. `earlier` has the paths behind a cohort's names so far.
 
     `lab/A/sa.nii` and `lab/B/sa.nii` give `A` and `B`. `P1/m0` and `P2/m3` give `P1_m0` and `P2_m3`: the last
     parts differ, but would hide whose visits they are.
@@ -24,39 +28,84 @@ def name_parts(inputs: Sequence[Input]) -> list[tuple[str, ...]]:
         by_depth[len(one.root.parts)].append(one)
     chosen = {depth: iter(_differing_parts(related)) for depth, related in by_depth.items()}
     names = [next(chosen[len(one.root.parts)]) for one in inputs]
-    return names if len(set(names)) == len(names) else _differing_parts(inputs)
+    if not _are_distinct(names):
+        names = _differing_parts(inputs)
+
+    paths = {one.path for one in inputs}
+    habits = _Habits({name: path for name, path in earlier.items() if path not in paths})
+    alike = [habits.applied(one, name) for one, name in zip(inputs, names, strict=True)]
+    names = alike if _are_distinct(alike) else names
+    unsplit = [name[1:] if len(name) > 1 and name[0].lower() in SPLIT_FOLDERS else name for name in names]
+    return unsplit if _are_distinct(unsplit) else names
 
 
-def _differing_parts(inputs: Sequence[Input]) -> list[tuple[str, ...]]:
+def _are_distinct(names: Sequence[Parts]) -> bool:
+    return len(set(names)) == len(names)
+
+
+def _differing_parts(inputs: Sequence[Input]) -> list[Parts]:
     paths = [_path_parts(one) for one in inputs]
     if len(set(paths)) == 1:
         return [path[min(len(one.root.parts), len(path) - 1) :] for one, path in zip(inputs, paths, strict=True)]
     shared_start = _shared_length([path[:-1] for path in paths])
     rests = [path[shared_start:] for path in paths]
-    shared_end = _shared_length([tuple(reversed(rest[1:])) for rest in rests])
-    return [rest[: len(rest) - shared_end] for rest in rests]
+    nested = [rest for rest in rests if len(rest) > 1]
+    shared_end = _shared_length([tuple(reversed(rest[1:])) for rest in nested]) if len(nested) > 1 else 0
+    names = [rest[: max(len(rest) - shared_end, 1)] for rest in rests]
+    return names if _are_distinct(names) else rests
 
 
-def _shared_length(paths: Sequence[tuple[str, ...]]) -> int:
+def _shared_length(paths: Sequence[Parts]) -> int:
     """Count the leading parts that all paths have in common."""
     alike = (len(set(parts)) == 1 for parts in zip(*paths, strict=False))
     return len(list(itertools.takewhile(bool, alike)))
 
 
-def candidate_names(one: Input, parts: tuple[str, ...]) -> Iterator[str]:
-    """Offer the chosen name, then longer ones with the folders above it, then numbered ones."""
+class _Habits:
+    """How a cohort's names were made, so that `lab/C/sa.nii`, given alone, is `C` beside `A` and `B`."""
+
+    def __init__(self, earlier: Mapping[str, Path]) -> None:
+        # By the folder below which names start and the depth of their paths: the path's ends that names leave out.
+        self._ends_left_out: dict[tuple[Parts, int], set[Parts]] = {}
+        for name, path in earlier.items():
+            parts = path.parts
+            starts = [index for index, part in enumerate(parts) if (name + JOINER).startswith(part + JOINER)]
+            if starts:
+                start = starts[-1]
+                ends = self._ends_left_out.setdefault((parts[:start], len(parts)), set())
+                if name == parts[start]:
+                    ends.add(parts[start + 1 :])
+
+    def applied(self, one: Input, name: Parts) -> Parts:
+        path = _path_parts(one)
+        for start in reversed(range(_start_of(name, path) + 1)):
+            ends = self._ends_left_out.get((path[:start], len(one.path.parts)))
+            if ends is not None:
+                is_usual_end = one.path.parts[start + 1 :] in ends
+                return path[start : start + 1] if is_usual_end else path[start : _start_of(name, path) + len(name)]
+        return name
+
+
+def candidate_names(one: Input, parts: Parts) -> Iterator[str]:
+    """Offer the chosen name, then longer ones with the rest of the path and the folders above, then numbered ones."""
     first = _joined(parts)
     yield first
     path = _path_parts(one)
-    start = max(index for index in range(len(path)) if path[index : index + len(parts)] == parts)
+    start = _start_of(parts, path)
+    if start + len(parts) < len(path):
+        yield _joined(path[start:])
     for earlier in reversed(range(max(start - MOST_FOLDERS_ADDED, 1), start)):
         yield _joined(path[earlier : start + len(parts)])
     for number in itertools.count(2):
         yield f"{first}-{number}"
 
 
-def _path_parts(one: Input) -> tuple[str, ...]:
-    return (*one.path.parent.parts, one.name or one.path.name)
+def _start_of(parts: Parts, path: Parts) -> int:
+    return max(index for index in range(len(path)) if path[index : index + len(parts)] == parts)
+
+
+def _path_parts(one: Input) -> Parts:
+    return (one.label or one.path).parts
 
 
 def _joined(parts: Sequence[str]) -> str:

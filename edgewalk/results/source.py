@@ -1,5 +1,6 @@
 """Where a result came from, and whether that input has changed since."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,14 +19,18 @@ class Input:
     root: Path  # the command's argument that it was found at or below
     files: Sequence[Path]
     part: str = ""  # tells apart inputs that share a path
-    name: str = ""  # in place of the path's last part, such as a file's name without its ending
+    label: Path | None = None  # in place of the path, for naming: a file's without its ending, say
+    other_paths: Sequence[Path] = ()  # what its path was, if it had more or fewer files then
     files_are_named: bool = False  # whether the result depends on the files' names too
     payload: Any = None  # what the job's reader needs
 
     @cached_property
     def origin(self) -> str:
         """What makes it the same input another time."""
-        return fingerprint(self.path.resolve(), self.part)
+        return self.origin_at(self.path)
+
+    def origin_at(self, path: Path) -> str:
+        return fingerprint(os.path.realpath(path), self.part)
 
     @cached_property
     def status_fingerprint(self) -> str:

@@ -34,7 +34,9 @@ def results_in(out):
 )
 def test_names_tell_inputs_apart(paths, root, names):
     inputs = [Input(Path("/", path), Path("/", root or path), []) for path in paths]
-    assert [next(candidate_names(one, parts)) for one, parts in zip(inputs, name_parts(inputs), strict=True)] == names
+    assert [
+        next(candidate_names(one, parts)) for one, parts in zip(inputs, name_parts(inputs, {}), strict=True)
+    ] == names
 
 
 def test_results_keep_their_names_and_a_later_namesake_gets_its_folder(cli, tmp_path):

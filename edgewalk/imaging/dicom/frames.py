@@ -1,7 +1,6 @@
 """The images in a DICOM folder, whether each has a file or one file holds many."""
 
 import math
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -17,7 +16,7 @@ from pydicom.pixels import iter_pixels
 
 from edgewalk.errors import InputError, first_line, library_errors
 from edgewalk.imaging.dicom.jpeg import plugin_for
-from edgewalk.imaging.limits import MOST_FILES, MOST_IMAGES, refuse_past
+from edgewalk.imaging.limits import MOST_IMAGES, refuse_past
 
 PREAMBLE_LENGTH = 128
 # Together, not the UID alone: anonymisers may give every image the same one.
@@ -88,16 +87,6 @@ class Frame:
             between_rows, between_columns = sizes[:2]
             return float(between_columns), float(between_rows)
         return None
-
-
-def files_below(folder: Path) -> list[Path]:
-    """List the files at any depth, leaving out hidden ones."""
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-        refuse_past((len(found), MOST_FILES, "files"))
-    return sorted(found)
 
 
 def is_dicom(path: Path) -> bool:

@@ -1,94 +1,107 @@
-"""Whatever users give `segment`, as studies and then as scans."""
+"""Reading a study that a search has found, as one scan."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from edgewalk.errors import InputError, prefix_errors
-from edgewalk.files import natural_order
-from edgewalk.imaging.mri.nifti import SUFFIX, read_nifti
+from edgewalk.flags import FOR_INFORMATION, Reason
+from edgewalk.imaging.limits import check_mri_size
+from edgewalk.imaging.mri.discovery import only_study
+from edgewalk.imaging.mri.nifti import read_nifti
 from edgewalk.imaging.mri.scan import Scan
+from edgewalk.imaging.mri.study_files import StudyFiles
 
-ACDC_FRAME = re.compile(r"_frame\d", re.IGNORECASE)
+# Phases of one cine share their grid. These judgements allow only for how converters round.
+SAME_SPACING_WITHIN = 0.001  # as a share
+SAME_STEP_WITHIN_MM = 0.01
+SAME_ORIGIN_WITHIN_MM = 0.5
 
-
-def studies_in(path: Path) -> list[Path]:
-    """Split an input into studies: a folder of ACDC patients or of NIfTI files is many, and anything else is one."""
-    if not path.is_dir() or _is_acdc_patient(path):
-        return [path]
-    patients = sorted(filter(_is_acdc_patient, path.iterdir()), key=natural_order)
-    if patients:
-        return patients
-    niftis = _nifti_scans(path)
-    if niftis and not _holds_dicom(path):
-        return niftis
-    return [path]
-
-
-def study_name(path: Path) -> str:
-    return path.resolve().name if path.is_dir() else SUFFIX.sub("", path.name)
+ONE_OF_SEVERAL = Reason(
+    "one_of_several", FOR_INFORMATION, "Its folder holds several studies; this is the one with the file {}."
+)
 
 
 def read_scan(path: Path, series: Collection[int] | None = None) -> Scan:
-    if not path.exists():
+    return read_study(only_study([path]), series)
+
+
+def read_study(study: StudyFiles, series: Collection[int] | None = None) -> Scan:
+    if study.problem:
+        raise InputError(study.problem)
+    if study.layout == "dicom":
+        return _read_dicom_study(study, series)
+    if study.layout == "pair":
+        return replace(_as_phases(_read_each(study, series)), is_ed_and_es=True)
+    if not study.path.exists():
         raise InputError("no such file or folder")
-    if _is_acdc_patient(path):
-        return _read_acdc_patient(path)
-    if path.is_file() and SUFFIX.search(path.name):
-        return read_nifti(path)
-    return _read_dicom_study(path, series)
+    if study.files == [study.path]:
+        return read_nifti(study.path)
+    scans = _read_each(study, series)
+    return _as_phases(scans) if len(scans) > 1 else scans.popitem()[1]
 
 
-def _is_acdc_patient(folder: Path) -> bool:
-    return folder.is_dir() and any(path.name.lower() == "info.cfg" for path in folder.iterdir())
+def _read_dicom_study(study: StudyFiles, series: Collection[int] | None) -> Scan:
+    from edgewalk.imaging.mri.dicom_cine import read_dicom  # pydicom is slow to import
+
+    scan = read_dicom(study.files, series)
+    if not study.shares_folder:
+        return scan
+    return replace(scan, flags=[*scan.flags, ONE_OF_SEVERAL.flag(study.files[0].relative_to(study.path))])
 
 
-def _nifti_scans(folder: Path) -> list[Path]:
-    """List a folder's NIfTI files, without hidden ones and ACDC's labels."""
-    scans = []
-    for path in folder.iterdir():
-        is_label = SUFFIX.sub("", path.name).lower().endswith("_gt")
-        if SUFFIX.search(path.name) and not path.name.startswith(".") and not is_label:
-            scans.append(path)
-    return sorted(scans, key=natural_order)
+def _read_each(study: StudyFiles, series: Collection[int] | None) -> dict[str, Scan]:
+    """Read the two studies of a pair, or the files of an ACDC patient, each under a short name for messages."""
+    members = study.pair or [replace(study, path=path, files=[path]) for path in study.files]
+    has_own_names = len({member.path.name for member in members}) == len(members)
+    scans = {}
+    for member in members:
+        name = member.path.name if has_own_names else str(member.path)
+        with prefix_errors(name):
+            scans[name] = read_study(member, series)
+    return scans
 
 
-def _read_acdc_patient(folder: Path) -> Scan:
-    """Read the whole cine or, without it, the two labelled frames as a cine of two phases."""
-    files = _nifti_scans(folder)
-    cines = [path for path in files if "_4d" in path.name.lower()]
-    frames = [path for path in files if ACDC_FRAME.search(path.name)]
-    scans = []
-    for path in cines[:1] or frames:
-        with prefix_errors(path.name):
-            scans.append(read_nifti(path))
-    if len({scan.voxels.shape for scan in scans}) != 1:
-        raise InputError("an ACDC patient folder needs a *_4d.nii.gz, or *_frameNN.nii.gz files of one size")
+def _as_phases(scans: Mapping[str, Scan]) -> Scan:
+    """Join single volumes into a cine."""
+    first_name, first = next(iter(scans.items()))
+    for name, scan in scans.items():
+        if len(scan.voxels) > 1:
+            raise InputError(f"{name} is named as one phase, but holds {len(scan.voxels)}; give it on its own")
+        if difference := _grid_difference(first, scan):
+            raise InputError(
+                f"{first_name} and {name} are not on one grid, so they give no ejection fraction: they differ in "
+                f"{difference}. Export both from the same cine, or give each alone, without --pairs, for its volume"
+            )
+    _, slices, height, width = first.voxels.shape
+    check_mri_size(width, height, slices * len(scans))
+    header = first.header.copy()
+    header.set_data_shape((*(*header.get_data_shape(), 1)[:3], len(scans)))
+    phases = scans.values()
+    planes_by_slice = zip(*(scan.frames for scan in phases), strict=True) if all(one.frames for one in phases) else ()
+    return replace(
+        first,
+        voxels=np.concatenate([scan.voxels for scan in phases]),
+        header=header,
+        series=sorted({number for scan in phases for number in scan.series}),
+        flags=list(dict.fromkeys(flag for scan in phases for flag in scan.flags)),
+        frames=[[plane for planes in by_phase for plane in planes] for by_phase in planes_by_slice],
+    )
 
-    first = scans[0]
-    if len(scans) > 1:
-        volume_shape = first.header.get_data_shape()[:3]
-        first.header.set_data_shape((*volume_shape, len(scans)))
-    return replace(first, voxels=np.concatenate([scan.voxels for scan in scans]))
 
-
-def _holds_dicom(folder: Path) -> bool:
-    from edgewalk.imaging.dicom.frames import files_below, is_dicom  # pydicom is slow to import
-
-    return any(map(is_dicom, files_below(folder)))
-
-
-def _read_dicom_study(path: Path, series: Collection[int] | None) -> Scan:
-    from edgewalk.imaging.dicom.frames import files_below, is_dicom  # pydicom is slow to import
-    from edgewalk.imaging.mri.dicom_cine import read_dicom
-
-    if path.is_dir():
-        return read_dicom(files_below(path), series)
-    if path.name.upper() == "DICOMDIR":
-        return read_dicom(files_below(path.parent), series)
-    if is_dicom(path):
-        return read_dicom([path], series)
-    raise InputError("not a NIfTI (.nii, .nii.gz) or DICOM file; OCT pictures go to `edgewalk measure`")
+def _grid_difference(one: Scan, other: Scan) -> str | None:
+    if one.voxels.shape != other.voxels.shape:
+        sizes = [" x ".join(map(str, scan.voxels.shape[:0:-1])) for scan in (one, other)]
+        return f"size ({sizes[0]} and {sizes[1]})"
+    spacings = [np.array([*(scan.spacing or (0, 0)), scan.slice_spacing or 0]) for scan in (one, other)]
+    if not np.allclose(spacings[0], spacings[1], rtol=SAME_SPACING_WITHIN):
+        sizes = [" x ".join(f"{mm:.4g}" if mm else "?" for mm in spacing) for spacing in spacings]
+        return f"voxel size ({sizes[0]} and {sizes[1]} mm)"
+    if one.missing != other.missing:
+        return "the slices that they lack"
+    apart = abs(one.header.get_best_affine() - other.header.get_best_affine())[:3]
+    if one.axes != other.axes or apart[:, :3].max() > SAME_STEP_WITHIN_MM:
+        return "orientation"
+    return "position" if apart[:, 3].max() > SAME_ORIGIN_WITHIN_MM else None

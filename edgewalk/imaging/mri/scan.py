@@ -25,6 +25,7 @@ class Scan:
     slice_spacing: float | None
     axes: tuple[int, ...]  # which of the file's axes are x, y and the slices
     header: nibabel.Nifti1Header  # the mask's: shape and geometry alone
+    is_ed_and_es: bool = False  # whether the files' names give its two phases as those, in that order
     # The rest is known of DICOM only.
     series: list[int] = field(default_factory=list)
     flags: list[Flag] = field(default_factory=list)  # what was irregular

@@ -6,108 +6,130 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from edgewalk.errors import InputError, prefix_errors
+from edgewalk.errors import InputError
 from edgewalk.files import natural_order
-from edgewalk.imaging.limits import MOST_FILES, refuse_past
+from edgewalk.imaging.archives import UNPACK, is_archive
+from edgewalk.imaging.folders import (
+    Folder,
+    absolute_paths,
+    each_once,
+    folders_below,
+    note_folders_without_scans,
+    note_strays,
+    nothing_found,
+)
+from edgewalk.imaging.limits import MOST_FILES
 from edgewalk.imaging.oct.heidelberg import e2e_parts
 from edgewalk.imaging.oct.heidelberg_xml import xml_pictures
 from edgewalk.imaging.oct.readers import HEIDELBERG_SUFFIXES
+from edgewalk.imaging.passed_over import PassedOver
 from edgewalk.imaging.pictures import PICTURE_SUFFIXES
 
 
 @dataclass(frozen=True)
 class ExaminationFiles:
-    path: Path  # absolute: the file or folder that a user would point to
+    path: Path  # absolute: the export, or the folder of the scans
     root: Path  # the argument that it was found at or below
-    name: str
+    label: Path  # the path that its result is named after, without a file's ending
     files: list[Path]
     part: int = 0  # which series of an `.e2e` file
     is_selection: bool = False  # of pictures that were named one by one
+    is_alone_in_folder: bool = False  # of an export, which then has the folder's name
+    problem: str | None = None  # why it has no files
+
+    @property
+    def name(self) -> str:
+        return self.label.name
 
 
 class FoundExaminations(NamedTuple):
-    examinations: list[ExaminationFiles]
+    examinations: list[ExaminationFiles]  # an input that gives none is among them, with its problem
     remarks: list[str]  # lines for the user about what was passed over
 
 
 class _SortedFiles(NamedTuple):
     exports: list[Path]  # each holds an examination
     scans: list[Path]  # together they make up one
+    strays: list[Path]
 
 
-def find_examinations(inputs: Sequence[Path]) -> FoundExaminations:
+def find_examinations(inputs: Sequence[str | Path]) -> FoundExaminations:
     """Group the inputs. A folder is one examination, and so is an export. Pictures named one by one make one more."""
-    paths = list(dict.fromkeys(Path(os.path.abspath(path)) for path in inputs))
+    passed_over = PassedOver()
     examinations = []
     named_files = []
-    for path in paths:
-        if path.is_dir():
-            examinations += _examinations_in_tree(path)
+    for path in absolute_paths(inputs):
+        if os.path.isdir(path):
+            examinations += _examinations_below(path, passed_over)
+        elif is_archive(path):
+            examinations.append(_unreadable(path, path, UNPACK))
         else:
             named_files.append(path)
 
-    exports, scans = _sort_out(named_files, keep_strays=True)
+    exports, scans, strays = _sort_out(named_files)
     for export in exports:
-        examinations += _examinations_in_export(export, export, export)
-    if scans:
-        examinations.append(_selection(scans))
-    return FoundExaminations(examinations, [])
+        examinations += _examinations_in_export(export, export.with_suffix(""), export)
+    if scans or strays:  # reading a stray will say what it is
+        examinations.append(_selection(sorted(scans + strays, key=natural_order)))
+    examinations = each_once(examinations, lambda one: (one.path, one.files, one.part), passed_over)
+    return FoundExaminations(examinations, passed_over.lines())
+
+
+def _unreadable(path: Path, root: Path, problem: str) -> ExaminationFiles:
+    return ExaminationFiles(path, root, label=path, files=[], problem=problem)
 
 
 def _selection(scans: list[Path]) -> ExaminationFiles:
     if len(scans) == 1:
-        return ExaminationFiles(scans[0], scans[0], scans[0].stem, scans)
+        return ExaminationFiles(scans[0], scans[0], scans[0].with_suffix(""), scans)
     folder = Path(os.path.commonpath(scans))
-    name = folder.name if all(scan.parent == folder for scan in scans) else "scans"
-    return ExaminationFiles(folder, folder, name, scans, is_selection=True)
+    label = folder if all(scan.parent == folder for scan in scans) else folder.parent / "scans"
+    return ExaminationFiles(folder, folder, label, scans, is_selection=True)
 
 
-def _examinations_in_tree(root: Path) -> list[ExaminationFiles]:
-    """Search a folder and those below it. One without scans gives an empty examination, so that it is reported."""
-    examinations = []
-    files_seen = 0
-    for parent, subfolders, names in os.walk(root):
-        folder = Path(parent)
-        files_seen += len(names)
-        with prefix_errors(root):
-            refuse_past((files_seen, MOST_FILES, "files"))
-        searched = [name for name in subfolders if _may_hold_scans(folder / name)]
-        subfolders[:] = sorted(searched, key=natural_order)
-        files = [folder / name for name in names if not name.startswith(".")]
-        examinations += _examinations_in_folder(folder, root, files)
-    return examinations or [ExaminationFiles(root, root, root.name, files=[])]
+def _examinations_below(root: Path, passed_over: PassedOver) -> list[ExaminationFiles]:
+    try:
+        folders = folders_below(root, passed_over)
+    except InputError as error:
+        return [_unreadable(root, root, str(error))]
+    examinations = [one for folder in folders for one in _examinations_in_folder(folder, root, passed_over)]
+    used = [one.files[0].parent if one.files else one.path for one in examinations]
+    note_folders_without_scans(folders, used, passed_over)
+    return examinations or [_unreadable(root, root, nothing_found("OCT scans", folders))]
 
 
-def _may_hold_scans(folder: Path) -> bool:
-    """Rule out hidden folders, and earlier results, which hold pictures too."""
-    return not folder.name.startswith(".") and not (folder / "result.json").exists()
-
-
-def _examinations_in_folder(folder: Path, root: Path, files: list[Path]) -> list[ExaminationFiles]:
-    exports, scans = _sort_out(files, keep_strays=False)
+def _examinations_in_folder(folder: Folder, root: Path, passed_over: PassedOver) -> list[ExaminationFiles]:
+    if folder.problem:
+        return [_unreadable(folder.path, root, folder.problem)]
+    if len(folder.names) > MOST_FILES:
+        problem = f"{len(folder.names):,} files in one folder is past the limit of {MOST_FILES:,}"
+        return [_unreadable(folder.path, root, problem)]
+    exports, scans, strays = _sort_out(folder.files)
+    note_strays(strays, passed_over)
     if len(exports) == 1 and not scans:
-        return _examinations_in_export(exports[0], folder, root)
+        return _examinations_in_export(exports[0], folder.path, root)
     examinations = []
     for export in exports:
-        examinations += _examinations_in_export(export, export, root)
+        examinations += _examinations_in_export(export, export.with_suffix(""), root)
     if scans:
-        examinations.append(ExaminationFiles(folder, root, folder.name, scans))
+        examinations.append(ExaminationFiles(folder.path, root, folder.path, scans))
     return examinations
 
 
-def _examinations_in_export(export: Path, path: Path, root: Path) -> list[ExaminationFiles]:
-    """List an export's series. `path` is the export, or the folder that holds it alone."""
-    name = export.stem if path == export else path.name
+def _examinations_in_export(export: Path, label: Path, root: Path) -> list[ExaminationFiles]:
+    """List an export's series."""
     parts = e2e_parts(export) if export.suffix.lower() == ".e2e" else 1
+    is_alone = label == export.parent
+    labels = [label.parent / f"{label.name}-{part + 1}" if part else label for part in range(parts)]
     return [
-        ExaminationFiles(path, root, f"{name}-{part + 1}" if part else name, [export], part) for part in range(parts)
+        ExaminationFiles(export, root, label, [export], part, is_alone_in_folder=is_alone)
+        for part, label in enumerate(labels)
     ]
 
 
-def _sort_out(paths: list[Path], keep_strays: bool) -> _SortedFiles:
-    """Tell exports from single scans. A stray is neither; if it is kept among the scans, reading it will say so."""
-    exports = []
-    scans = []
+def _sort_out(paths: list[Path]) -> _SortedFiles:
+    """Tell exports from single scans, and from what is neither."""
+    found = _SortedFiles([], [], [])
     in_exports = set()  # the folder and lower-case name of each picture that an XML export refers to
     for path in sorted(paths, key=natural_order):
         suffix = path.suffix.lower()
@@ -128,10 +150,12 @@ def _sort_out(paths: list[Path], keep_strays: bool) -> _SortedFiles:
             is_scan = frames == 1
 
         if is_export:
-            exports.append(path)
-        elif is_scan or keep_strays:
-            scans.append(path)
-    return _SortedFiles(exports, [scan for scan in scans if (scan.parent, scan.name.lower()) not in in_exports])
+            found.exports.append(path)
+        elif is_scan:
+            found.scans.append(path)
+        else:
+            found.strays.append(path)
+    return found._replace(scans=[scan for scan in found.scans if (scan.parent, scan.name.lower()) not in in_exports])
 
 
 def _count_oct_frames(path: Path) -> int:

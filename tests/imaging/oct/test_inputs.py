@@ -1,18 +1,11 @@
 import numpy as np
 import pytest
+from support.exports import touch
 from support.oct_writers import write_dicom, write_e2e, write_vol, write_xml
 
 from edgewalk.imaging.oct.inputs import find_examinations
 
 SCANS = [np.full((16, 16), 100, np.uint8)] * 2
-
-
-def touch(root, *names):
-    paths = [root / name for name in names]
-    for path in paths:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-    return paths
 
 
 def grouped(*inputs):
@@ -22,7 +15,8 @@ def grouped(*inputs):
 
 def test_each_folder_is_an_examination_without_strays_hidden_files_or_results(tmp_path):
     touch(tmp_path, "eye10/a.png", "eye2/10.png", "eye2/9.JPG", "eye2/notes.txt", "eye2/other.xml", "eye2/.a.png")
-    touch(tmp_path, ".hidden/a.png", "out/result.json", "out/diameters.png")
+    touch(tmp_path, ".hidden/a.png", "out/diameters.png", "eye10/result.json")
+    (tmp_path / "out/result.json").write_text('{"format_version": 2, "task": "cscr"}')
     assert grouped(tmp_path) == [("eye2", ["9.JPG", "10.png"]), ("eye10", ["a.png"])]
 
 
@@ -48,3 +42,33 @@ def test_an_export_takes_its_folders_name_only_when_it_is_alone(tmp_path, name, 
 def test_each_series_of_an_e2e_is_an_examination(tmp_path):
     path = write_e2e(tmp_path / "x.e2e", SCANS, SCANS)
     assert [(found.name, found.part) for found in find_examinations([path]).examinations] == [("x", 0), ("x-2", 1)]
+
+
+def test_linked_and_deep_folders_are_found_once_and_the_rest_is_named(tmp_path):
+    lab = tmp_path / "lab"
+    touch(lab, "P1/m0/OD/a.png", "P1/m0/OD/notes.txt", "P3/scans.zip")
+    touch(tmp_path, "disk/P2/a.png", "beside/a.png")
+    (lab / "P2").symlink_to(tmp_path / "disk/P2")
+    (lab / "latest").symlink_to(lab / "P1")
+    (lab / "P1/up").symlink_to(tmp_path)
+    found = find_examinations([lab, lab / "P1"])
+    assert [one.path for one in found.examinations] == [lab / "P1/m0/OD", lab / "P2"]
+    archives, without_scans, strays, repeats = found.remarks
+    assert "P3/scans.zip. Unpack" in archives and "P3" in without_scans and "notes.txt" in strays
+    assert "latest" in repeats and "P1/up" in repeats
+
+
+@pytest.mark.parametrize("given", ["eye/scans.tar.gz", "eye"])
+def test_an_archive_is_to_be_unpacked_and_leaves_no_result(given, cli, tmp_path):
+    touch(tmp_path, "eye/scans.tar.gz")
+    ran = cli("measure", tmp_path / given, "-o", tmp_path / "out")
+    assert ran.code == 1 and "scans.tar.gz" in ran.err and "unpack it" in ran.err
+    assert not list((tmp_path / "out").glob("*/result.json"))
+
+
+def test_an_export_keeps_its_path_when_pictures_join_it(tmp_path):
+    write_vol(tmp_path / "x.vol", SCANS)
+    (alone,) = find_examinations([tmp_path]).examinations
+    touch(tmp_path, "loose.png")
+    export, pictures = find_examinations([tmp_path]).examinations
+    assert alone.path == export.path != pictures.path

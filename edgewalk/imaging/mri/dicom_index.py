@@ -1,0 +1,130 @@
+"""Whose images a folder's DICOM files are, from the start of each header.
+
+Only digests are kept, so the index can be stored with the results, and a rerun opens no file that it knows.
+"""
+
+import json
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from edgewalk.files import atomic_write, fingerprint
+
+INDEX_VERSION = 1  # of what a stored index means; any other is made again
+STACK_FROM_PLACES = 3  # fewer are a slice or two of a stack whose others may lie in other folders
+ROWS = 0x00280010  # the last tag needed; vendors' long private blocks and per-frame groups come after it
+VISIT = ("PatientID", "PatientName", "StudyInstanceUID", "StudyDate")
+SERIES = ("SeriesNumber", "SeriesInstanceUID")
+IMAGE = ("InstanceNumber", "TriggerTime", "ImagePositionPatient")
+NEEDED = (*VISIT, *SERIES, *IMAGE, "StudyTime", "Modality", "SOPInstanceUID", "Rows")
+
+# What a file is, in place of a visit's digest, where it is no MR image.
+DAMAGED = "damaged"
+OTHER_DICOM = "other"
+NOT_DICOM = "stray"
+
+Header = dict[str, str]
+
+
+class SeriesFiles(NamedTuple):
+    """The files that one folder has of one series."""
+
+    visit: str  # a digest of the patient and the study
+    opening: str  # a digest of how the series starts; two folders that share it both hold a start of that series
+    first_image: str  # a digest of that image's attributes, which a copy shares
+    positions: list[int]  # among the folder's files
+
+
+class DicomIndex:
+    def __init__(self, stored: Path | None = None) -> None:
+        self._stored = stored
+        self._folders: dict[str, tuple[str, list[SeriesFiles]]] = _load(stored) if stored else {}
+        self._has_changed = False
+
+    def series_in(self, folder: Path, names: Sequence[str]) -> list[SeriesFiles]:
+        key = fingerprint(folder)
+        status = fingerprint([(name, _status(os.path.join(folder, name))) for name in names])
+        if key not in self._folders or self._folders[key][0] != status:
+            self._folders[key] = (status, series_among([folder / name for name in names]))
+            self._has_changed = True
+        return self._folders[key][1]
+
+    def save(self) -> None:
+        if self._stored and self._has_changed:
+            with atomic_write(self._stored) as partial:
+                partial.write_text(json.dumps({"version": INDEX_VERSION, "folders": self._folders}))
+
+
+def _load(path: Path) -> dict[str, tuple[str, list[SeriesFiles]]]:
+    try:
+        stored = json.loads(path.read_bytes())
+        folders = stored["folders"] if stored["version"] == INDEX_VERSION else {}
+        return {key: (status, [SeriesFiles(*one) for one in series]) for key, (status, series) in folders.items()}
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}
+
+
+def _status(path: str) -> tuple[int, ...]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def series_among(files: Sequence[Path]) -> list[SeriesFiles]:
+    others = defaultdict(list)
+    by_series: dict[tuple[str, ...], dict[int, Header]] = defaultdict(dict)
+    for position, path in enumerate(files):
+        header = _read_header(path)
+        if isinstance(header, str):
+            others[header].append(position)
+            continue
+        # Where an anonymiser has emptied the study's UID, its time may still tell two visits apart.
+        visit = [header[name] for name in VISIT] + ["" if header["StudyInstanceUID"] else header["StudyTime"]]
+        by_series[*visit, header["SeriesNumber"] or header["SeriesInstanceUID"]][position] = header
+
+    found = [SeriesFiles(kind, "", "", positions) for kind, positions in others.items()]
+    for key, by_position in by_series.items():
+        headers = list(by_position.values())
+        first = min(headers, key=lambda header: [(len(header[name]), header[name]) for name in IMAGE])
+        opening = _opening(key[-1], first, headers)
+        found.append(SeriesFiles(fingerprint(key[:-1]), opening, fingerprint(first), list(by_position)))
+    return found
+
+
+def _opening(series: str, first: Header, headers: Sequence[Header]) -> str:
+    """Describe a series' first image, so that two takes of it agree, and its slices or phases filed apart do not."""
+    numbers, times, places = ({header[name] for header in headers} for name in IMAGE)
+    is_numbered_stack = len(places) >= STACK_FROM_PLACES and len(numbers) == len(headers)
+    place = None if is_numbered_stack else first["ImagePositionPatient"]
+    time = None if is_numbered_stack and len(times) > 1 else first["TriggerTime"]
+    return fingerprint(series, first["InstanceNumber"], place, time)
+
+
+def _read_header(path: Path) -> Header | str:
+    """Give an MR image's attributes as they are stored, or else the kind of file that it is."""
+    from pydicom.filereader import read_partial  # pydicom is slow to import
+
+    from edgewalk.imaging.dicom.frames import is_dicom
+
+    try:
+        if not is_dicom(path):
+            return NOT_DICOM
+        with warnings.catch_warnings(action="ignore"), path.open("rb") as stream:  # they quote the header
+            dataset = read_partial(stream, stop_when=lambda tag, *_: int(tag) > ROWS, force=True)
+            stored = {name: getattr(dataset.get_item(name), "value", None) or b"" for name in NEEDED}
+            header = {name: _text(value) for name, value in stored.items()}
+            if stored["Rows"]:
+                return header if header["Modality"] in ("MR", "") else OTHER_DICOM
+            sop_class = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
+            return OTHER_DICOM if sop_class and "Image Storage" not in sop_class.name else DAMAGED
+    except Exception:  # reading the study will say what is wrong with the file
+        return DAMAGED
+
+
+def _text(value: object) -> str:
+    return (value.decode("latin-1") if isinstance(value, bytes) else str(value)).strip("\0 ")
