@@ -80,3 +80,9 @@ def test_the_picture_spells_out_units_that_its_font_lacks():
     unlabelled = chart_picture(chart_of(series, x_label="", y_label=""))
     assert np.array_equal(with_symbols, spelt_out)
     assert not np.array_equal(with_symbols, unlabelled)
+
+
+def test_marks_stand_at_their_values_and_close_labels_turn_apart():
+    series = [Series(x=[0, 40], y=[1, 1])]
+    assert line_chart(series, "", "", {"ED": 40, "ES": 10}).marks == [(204, "ES", "middle"), (618, "ED", "middle")]
+    assert line_chart(series, "", "", {"ED": 11, "ES": 10}).marks == [(204, "ES", "end"), (217.8, "ED", "start")]

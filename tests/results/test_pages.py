@@ -1,18 +1,34 @@
 """The pages in headless Chromium."""
 
+import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import EDGEWALK, configure
+from support.pages import HOSTILE, study_row
 from support.servers import serving
 
 from edgewalk.cli.demo import run_demo
+from edgewalk.lv.answer import Answer
+from edgewalk.lv.corrections import LeaveOut
+from edgewalk.lv.heart_view import heart_view
+from edgewalk.lv.report import write_report
+from edgewalk.lv.result import Study
+from edgewalk.lv.storage import LV_JOB, StudyFolder
+from edgewalk.results.index_page import write_index
+from edgewalk.results.record import Note
 from edgewalk.tracking import store
 from edgewalk.training.procedure import train
 
 pytestmark = pytest.mark.slow
+
+LAPTOP = {"width": 1366, "height": 768}
+PHONE = {"width": 390, "height": 780}
+HEART = "lv/simulated-heart/report.html"
 
 
 @pytest.fixture(scope="module")
@@ -21,12 +37,18 @@ def demo(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def browser():
     if not shutil.which("chromium"):
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport=LAPTOP) as context:
+        page = context.new_page()
         page.faults = []
         page.on("pageerror", lambda error: page.faults.append(str(error)))
         page.on("console", lambda message: message.type == "error" and page.faults.append(message.text))
@@ -39,6 +61,129 @@ def page():
 
         page.route("**/*", keep_local)
         yield page
+
+
+@pytest.fixture
+def page_without_scripts(browser):
+    with browser.new_context(viewport=LAPTOP, java_script_enabled=False) as context:
+        yield context.new_page()
+
+
+@pytest.fixture(scope="module")
+def large_index(tmp_path_factory):
+    rows = [study_row(f"p{number}", ef_percent=5 + number * 37 % 5000 / 50) for number in range(5000)]
+    rows[1] |= {"study": "x" * 80, "source": "/lab/" + "y" * 200, "ef_percent": None, "doubtful": True}
+    rows[4000] |= {"verdict": "rejected", "verdict_note": f"Breathing {HOSTILE}"}
+    write_index(folder := tmp_path_factory.mktemp("index"), LV_JOB, rows)
+    return (folder / "index.html").as_uri()
+
+
+def scrolls_sideways(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def test_the_index_sorts_and_filters_thousands_and_stays_so(page, large_index):
+    page.goto(large_index)
+    names = page.locator("tbody a")
+    by_ef = page.get_by_role("button", name="EF (%)")
+    for extreme in ("5.0", "105.0"):
+        by_ef.click()
+        expect(page.locator("tbody tr").first.locator("td").nth(4)).to_have_text(extreme)
+        expect(names.last).to_have_text("x" * 80)  # it has no EF
+    page.get_by_label("Filter").fill("BREATHING")
+    expect(names).to_have_text(["p4000"])
+    page.get_by_label("Filter").fill("p499")
+    page.get_by_role("button", name="Study").click()
+    expect(names).to_have_text(["p499", *(f"p499{digit}" for digit in range(10))])
+    page.reload()
+    expect(page.locator("#shown")).to_have_text("11 of 5000 shown")
+    page.get_by_label("Filter").fill("")
+    page.get_by_role("button", name="Doubtful").click()
+    expect(names).to_have_text(["x" * 80])
+    assert page.faults == []
+
+
+def test_without_scripts_the_index_lists_all_and_the_report_shows_ed_and_es(page_without_scripts, large_index, demo):
+    page = page_without_scripts
+    page.goto(large_index)
+    expect(page.locator("tbody a")).to_have_count(5000)
+    expect(page.get_by_label("Filter")).to_be_hidden()
+    page.goto((demo / HEART).as_uri())
+    for name in ("ED slice 3", "ES slice 3", "Cavity volume (ml) by Phase"):
+        expect(page.get_by_role("img", name=name)).to_be_visible()
+    expect(page.locator(".mark")).to_have_text(["ED", "ES"])
+    expect(page.get_by_role("button")).to_have_count(0)
+
+
+@pytest.mark.parametrize("viewport", [LAPTOP, PHONE])
+def test_no_page_scrolls_sideways(page, demo, large_index, viewport):
+    page.set_viewport_size(viewport)
+    for address in (large_index, *(path.as_uri() for path in demo.rglob("*.html"))):
+        page.goto(address)
+        assert not scrolls_sideways(page), address
+
+
+@pytest.mark.parametrize(("job", "name"), [("lv", "simulated-heart"), ("cscr", "simulated-visit-1")])
+def test_a_report_links_back_unless_it_was_copied_away(page, demo, tmp_path, job, name):
+    page.goto((demo / job / name / "report.html").as_uri())
+    page.get_by_role("link", name="All results").click()
+    expect(page.get_by_role("link", name=name)).to_be_visible()
+    page.goto(Path(shutil.copy(demo / job / name / "report.html", tmp_path)).as_uri())
+    expect(page.get_by_role("link")).to_have_count(0)
+
+
+@pytest.mark.parametrize("viewport", [LAPTOP, PHONE])
+def test_slices_and_phases_are_chosen_by_keyboard_with_the_large_picture_in_view(page, demo, viewport):
+    page.set_viewport_size(viewport)
+    page.goto((demo / HEART).as_uri())
+    slices = page.locator(".slice")
+    slices.first.press("Enter")
+    expect(page.locator("#slice-label")).to_have_text("Slice 0")
+    for _ in range(slices.count() + 1):
+        page.keyboard.press("ArrowDown")
+    expect(slices.last).to_be_focused()
+    expect(page.locator("#slice-label")).to_have_text(f"Slice {slices.count() - 1}")
+    expect(page.locator("#large")).to_be_in_viewport(ratio=0.99)
+    page.get_by_label("Phase", exact=True).fill("0")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#phase-label")).to_have_text("Phase 19")
+
+
+def test_a_slice_is_dimmed_only_in_the_phases_that_it_is_left_out_of(page, demo, tmp_path):
+    study = StudyFolder(demo / "lv/simulated-heart").read().corrected([LeaveOut(slice=2, phases=[5])])
+    StudyFolder(tmp_path / "heart").create(study, None, overwrite=False)
+    page.goto((tmp_path / "heart/report.html").as_uri())
+    page.get_by_role("button", name="Slice 2 (left out in phase 5)").click()
+    brightest = """Math.max(...new Set(large.getContext("2d").getImageData(0, 0, 800, 800).data
+        .filter((_, at, data) => at % 4 == 0 && data[at] - data[at + 2] > 100)), 0)"""  # of the orange pixels
+    for phase, label, red in (("5", "ES, left out", 0), ("4", "", 255)):
+        page.get_by_label("Phase", exact=True).fill(phase)
+        expect(page.locator("#state-label")).to_have_text(label)
+        assert page.evaluate(brightest) == red
+
+
+@pytest.mark.parametrize(("copies", "notes", "most_pages"), [(1, 0, 1), (2, 30, 2), (6, 0, 2)])
+def test_a_heart_prints_on_one_or_two_pages(page, demo, tmp_path, copies, notes, most_pages):
+    study = taller(StudyFolder(demo / "lv/simulated-heart").read(), copies)
+    study = study.corrected([Note(text=f"Checked the base, visit {number}") for number in range(notes)])
+    write_report(study, heart_view(study), None, tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    for paper in ("A4", "Letter"):
+        assert 1 <= len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) <= most_pages
+    page.emulate_media(media="print")
+    for heading in ("simulated-heart", "End-diastole (ED)", "End-systole (ES)"):
+        expect(page.get_by_role("heading", name=heading)).to_be_visible()
+
+
+def taller(study, copies):
+    """Repeat the stack of slices."""
+    phases, slices, height, width = study.answer.shape
+    answer = dict(study.answer) | {
+        "shape": (phases, slices * copies, height, width),
+        "scale": replace(study.scale, slab_mm=study.scale.slab_mm * copies),
+    }
+    image = replace(study.image, pixels=np.tile(study.image.pixels, (1, copies, 1, 1)))
+    return Study(study.name, Answer(**answer), image)
 
 
 def test_the_study_report_plays_and_replays(page, demo, tmp_path):
@@ -69,6 +214,12 @@ def test_the_examination_report_and_follow_up(page, demo):
         expect(page.locator(selector)).to_have_count(count)
     page.locator(".b-scan svg").first.hover()
     expect(page.locator(".b-scan output").first).to_contain_text("x 37")
+    picture = page.locator(".b-scan svg").first
+    views = []
+    for _ in range(4):  # the whole, each tip, and the whole again
+        views.append(picture.get_attribute("viewBox"))
+        picture.press("Enter")
+    assert len(set(views)) == 3 and views[0] == views[3]
     page.goto((demo / "follow-up.html").as_uri())
     change = page.get_by_role("row", name="Mean diameter").get_by_role("cell").nth(3).inner_text()
     assert int(change) == pytest.approx(8 * (230 - 380), abs=60)
