@@ -117,7 +117,7 @@ class Study(Result, Figures):
     @property
     def withheld(self) -> dict[str, str]:
         """The cause for each figure that is withheld."""
-        return withheld_figures(self, self.flags, *self.counted.shape) if self.status == "ok" else {}
+        return withheld_figures(self, self.flags, self.scale, *self.counted.shape) if self.status == "ok" else {}
 
     @property
     def status(self) -> str:

@@ -134,3 +134,9 @@ def test_withheld_figures_are_shown_with_their_cause(study, report):
 
     emptied = study.corrected([LeaveOut(slice=index, phases=[1]) for index in range(study.counted.shape[1])])
     assert emptied.ef_percent is None and "phase 1" in emptied.withheld["ef_percent"]
+
+    swapped = study.corrected(
+        [ChoosePhase(which="ed", phase=study.es_phase), ChoosePhase(which="es", phase=study.ed_phase)]
+    )
+    assert set(swapped.withheld) == {"ef_percent", "esv_ml", "sv_ml"}
+    assert text_of(report(swapped)).count("larger at ES than at ED") == 1
