@@ -1,6 +1,7 @@
 """`edgewalk.measure`: OCT scans in, typed results out."""
 
 import itertools
+import logging
 import math
 import os
 from collections.abc import Iterator, Sequence
@@ -42,10 +43,10 @@ def measure(
     check_pixel_size(pixel_size)
     loaded = load_model(CscrModel, model, device)
     paths = [Path(inputs)] if isinstance(inputs, str | Path) else list(map(Path, inputs))
-    return [
-        Examination(files.name, measure_examination(files, loaded, pixel_size, radial))
-        for files in find_examinations(paths).examinations
-    ]
+    found, remarks = find_examinations(paths)
+    for remark in remarks:
+        logging.getLogger("edgewalk").warning(remark)
+    return [Examination(files.name, measure_examination(files, loaded, pixel_size, radial)) for files in found]
 
 
 def check_pixel_size(pixel_size: Sequence[float] | None) -> None:

@@ -1,5 +1,6 @@
 """Telling archives from scans. None is opened: the user is asked to unpack it."""
 
+import os
 import re
 from pathlib import Path
 
@@ -12,7 +13,7 @@ TAR_SIGNATURE_AT = 257
 
 def is_archive(path: Path) -> bool:
     """Go by the name's ending. Only a download without one is looked into, since office documents are zips too."""
-    if not path.is_file():
+    if not os.path.isfile(path):
         return False
     if ARCHIVE_ENDING.search(path.name):
         return True

@@ -45,7 +45,7 @@ def folders_below(root: Path, passed_over: PassedOver) -> list[Folder]:
     while waiting:
         path = waiting.popleft()
         real = path.resolve()
-        if real in seen or (path != root and path.is_symlink() and _leads_back(path, real, root)):
+        if real in seen or (path != root and os.path.islink(path) and _leads_back(path, real, root)):
             passed_over.add(Kind.REPEAT, path)
             continue
         seen.add(real)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from edgewalk.files import natural_order
 
-EXAMPLES = 3  # paths named in a line
+MOST_NAMED = 5  # paths in a line, of a kind that may hide a patient; of any other kind, one
 
 
 class Kind(Enum):
@@ -20,8 +20,12 @@ class Kind(Enum):
     MASK = "file named as a mask", "files named as masks", "Give a file by name to have it read."
     STRAY = "file of another kind", "files of other kinds", ""
     REPEAT = "second way to the same scans", "second ways to the same scans", ""
+    COPY = "copy of a series' images", "copies of series' images", "Each image counts once."
     RESULTS = "folder of edgewalk's results", "folders of edgewalk's results", ""
     HIDDEN = "hidden file or folder", "hidden files or folders", ""
+
+
+MAY_HIDE_SCANS = (Kind.ARCHIVE, Kind.NO_SCANS, Kind.BROKEN_LINK, Kind.UNREAD_FORMAT)
 
 
 class PassedOver:
@@ -37,6 +41,7 @@ class PassedOver:
 
 def _line(kind: Kind, paths: set[Path]) -> str:
     one, several, remedy = kind.value
-    named = ", ".join(map(str, sorted(paths, key=natural_order)[:EXAMPLES]))
-    more = f" and {len(paths) - EXAMPLES:,} more" if len(paths) > EXAMPLES else ""
+    first = sorted(paths, key=natural_order)[: MOST_NAMED if kind in MAY_HIDE_SCANS else 1]
+    named = ", ".join(map(str, first))
+    more = f" and {len(paths) - len(first):,} more" if len(paths) > len(first) else ""
     return f"Passed over {len(paths):,} {one if len(paths) == 1 else several}: {named}{more}. {remedy}".rstrip()

@@ -17,7 +17,7 @@ from edgewalk.files import atomic_write, fingerprint
 from edgewalk.results.cohort import RESERVED_NAMES, Cohort
 from edgewalk.results.folder import ResultFolder
 from edgewalk.results.listing import Failure
-from edgewalk.results.names import candidate_names, name_parts
+from edgewalk.results.names import candidate_names, could_be_named, name_parts
 from edgewalk.results.refreshing import has_edited_tables, refresh_tables
 from edgewalk.results.result import Result
 from edgewalk.results.source import Input, Source
@@ -169,7 +169,8 @@ class _KnownResults:
         for name in sorted(spare, key=lambda name: name != own_name):
             was_at = Path(self.sources[name].path or "")
             is_nested = was_at.is_relative_to(one.path) or one.path.is_relative_to(was_at)
-            if name == own_name or was_at.name == one.path.name or is_nested or not was_at.exists():
+            is_named_alike = name == own_name or (was_at.name == one.path.name and could_be_named(one, name))
+            if is_named_alike or is_nested or not was_at.exists():
                 spare.remove(name)
                 return name
         return None

@@ -100,6 +100,12 @@ def candidate_names(one: Input, parts: Parts) -> Iterator[str]:
         yield f"{first}-{number}"
 
 
+def could_be_named(one: Input, name: str) -> bool:
+    """Tell whether some run of the input's path gives this name."""
+    path = _path_parts(one)
+    return any(_joined(path[start:end]) == name for start, end in itertools.combinations(range(len(path) + 1), 2))
+
+
 def _start_of(parts: Parts, path: Parts) -> int:
     return max(index for index in range(len(path)) if path[index : index + len(parts)] == parts)
 

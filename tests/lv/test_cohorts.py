@@ -2,7 +2,7 @@
 
 import pytest
 from support import result_of
-from support.exports import images_of
+from support.exports import SMALL_CINE, images_of
 from support.identity import texts_in
 
 import edgewalk
@@ -26,7 +26,7 @@ def test_dicom_patients_added_later_or_given_alone_are_each_done_once(cli, tmp_p
     write_dicom(lab / "0/DICOM/SE1", images_of("Poe"))
     assert cli("segment", lab / "0/DICOM", "-o", out).code == 0
     assert results_in(out) == ["0", "A", "B"]
-    assert not any(b"Jane" in text or b"Doe" in text for text in texts_in(out) if len(text) < 20_000)
+    assert not any(b"doe^jane" in text.lower() for text in texts_in(out))
 
     assert cli("segment", lab / "B", "-o", out).out.count("already done") == 1
     with monkeypatch.context() as patch:
@@ -46,6 +46,16 @@ def test_the_first_patient_keeps_its_result_when_one_with_the_same_ids_joins(cli
     write_dicom(lab / "A", images_of("anonymous"))
     assert cli("segment", lab, "-o", out).code == 0
     assert [result_of(out / name)["source"] for name in results_in(out)] == [str(lab / "A"), str(lab / "B")]
+
+
+def test_a_patient_given_alone_does_not_take_the_result_of_an_equal_file(cli, tmp_path):
+    scans = [
+        write_nifti(tmp_path / folder / "sa.nii", SMALL_CINE, 1.5) for folder in ("lab/A", "lab/B", "lab/C", "copy/A")
+    ]
+    cli("segment", *scans[:2], "-o", tmp_path / "out")
+    for scan in scans[2:]:
+        cli("segment", scan, "-o", tmp_path / "out")
+    assert results_in(tmp_path / "out") == ["A", "B", "C"]
 
 
 def test_a_pair_gives_an_ejection_fraction_once_it_is_whole(cli, tmp_path, cine):

@@ -8,18 +8,23 @@ import os
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from edgewalk.files import atomic_write, fingerprint
+from edgewalk.files import atomic_write, fingerprint, sha256
 
-INDEX_VERSION = 1  # of what a stored index means; any other is made again
+if TYPE_CHECKING:
+    from pydicom.tag import BaseTag
+
+INDEX_VERSION = 2  # of what a stored index means; any other is made again
 STACK_FROM_PLACES = 3  # fewer are a slice or two of a stack whose others may lie in other folders
 ROWS = 0x00280010  # the last tag needed; vendors' long private blocks and per-frame groups come after it
+LAST_BYTES = 65_536  # of a series' first file: enough pixels to tell a copy from another scan with the same header
 VISIT = ("PatientID", "PatientName", "StudyInstanceUID", "StudyDate")
 SERIES = ("SeriesNumber", "SeriesInstanceUID")
 IMAGE = ("InstanceNumber", "TriggerTime", "ImagePositionPatient")
-NEEDED = (*VISIT, *SERIES, *IMAGE, "StudyTime", "Modality", "SOPInstanceUID", "Rows")
+NEEDED = (*VISIT, *SERIES, *IMAGE, "StudyTime", "Modality", "SOPClassUID", "SOPInstanceUID", "Rows")
 
 # What a file is, in place of a visit's digest, where it is no MR image.
 DAMAGED = "damaged"
@@ -34,7 +39,7 @@ class SeriesFiles(NamedTuple):
 
     visit: str  # a digest of the patient and the study
     opening: str  # a digest of how the series starts; two folders that share it both hold a start of that series
-    first_image: str  # a digest of that image's attributes, which a copy shares
+    first_image: str  # a digest of that image, which a copy shares
     positions: list[int]  # among the folder's files
 
 
@@ -83,17 +88,40 @@ def series_among(files: Sequence[Path]) -> list[SeriesFiles]:
         if isinstance(header, str):
             others[header].append(position)
             continue
-        # Where an anonymiser has emptied the study's UID, its time may still tell two visits apart.
-        visit = [header[name] for name in VISIT] + ["" if header["StudyInstanceUID"] else header["StudyTime"]]
-        by_series[*visit, header["SeriesNumber"] or header["SeriesInstanceUID"]][position] = header
+        by_series[*_visit(header), header["SeriesNumber"] or header["SeriesInstanceUID"]][position] = header
 
     found = [SeriesFiles(kind, "", "", positions) for kind, positions in others.items()]
     for key, by_position in by_series.items():
         headers = list(by_position.values())
-        first = min(headers, key=lambda header: [(len(header[name]), header[name]) for name in IMAGE])
+        position, first = min(by_position.items(), key=lambda item: _image_order(item[1]))
         opening = _opening(key[-1], first, headers)
-        found.append(SeriesFiles(fingerprint(key[:-1]), opening, fingerprint(first), list(by_position)))
+        first_image = fingerprint(first, sha256(_last_bytes(files[position])))
+        found.append(SeriesFiles(fingerprint(key[:-1]), opening, first_image, list(by_position)))
     return found
+
+
+def _visit(header: Header) -> list[str]:
+    name = header["PatientName"].casefold().rstrip("^")  # as systems differ in writing one name
+    # Where an anonymiser has emptied the study's UID, its time may still tell two visits apart.
+    return [header["PatientID"], name, header["StudyInstanceUID"] or header["StudyTime"], header["StudyDate"]]
+
+
+def _image_order(header: Header) -> list[tuple[int, str]]:
+    """Order whole numbers by value, and any other text in some fixed way."""
+    return [(len(header[name]), header[name]) for name in IMAGE]
+
+
+def _last_bytes(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        stream.seek(max(path.stat().st_size - LAST_BYTES, 0))
+        return stream.read()
+
+
+@cache
+def _needed_tags() -> dict[str, "BaseTag"]:
+    from pydicom.tag import Tag
+
+    return {name: Tag(name) for name in NEEDED}
 
 
 def _opening(series: str, first: Header, headers: Sequence[Header]) -> str:
@@ -115,8 +143,9 @@ def _read_header(path: Path) -> Header | str:
         if not is_dicom(path):
             return NOT_DICOM
         with warnings.catch_warnings(action="ignore"), path.open("rb") as stream:  # they quote the header
-            dataset = read_partial(stream, stop_when=lambda tag, *_: int(tag) > ROWS, force=True)
-            stored = {name: getattr(dataset.get_item(name), "value", None) or b"" for name in NEEDED}
+            tags = _needed_tags()
+            dataset = read_partial(stream, lambda tag, *_: int(tag) > ROWS, force=True, specific_tags=[*tags.values()])
+            stored = {name: getattr(dataset.get_item(tag), "value", None) or b"" for name, tag in tags.items()}
             header = {name: _text(value) for name, value in stored.items()}
             if stored["Rows"]:
                 return header if header["Modality"] in ("MR", "") else OTHER_DICOM

@@ -38,6 +38,13 @@ class _Group(NamedTuple):
     pieces: list[_Piece]
 
     @property
+    def copies(self) -> list[Path]:
+        """The folders whose part of a series starts with an image that a fuller part has too."""
+        by_size = sorted((piece for piece in self.pieces if piece.first_image), key=lambda piece: len(piece.files))
+        fullest = {piece.first_image: piece for piece in by_size}
+        return [piece.folder for piece in by_size if piece is not fullest[piece.first_image]]
+
+    @property
     def folders_above(self) -> set[Path]:
         """All that hold any of its files, at any depth."""
         return {above for folder in {piece.folder for piece in self.pieces} for above in (folder, *folder.parents)}
@@ -74,13 +81,14 @@ class DicomSearch:
                 self._pieces[visit, self._apart(folder.path)].append(piece)
         return strays
 
-    def studies(self, others: Sequence[Path]) -> list[StudyFiles]:
+    def studies(self, others: Sequence[Path], passed_over: PassedOver) -> list[StudyFiles]:
         """`others` are the paths of the root's other studies, whose folders must not give these their names."""
         groups = [
             _Group(visit, apart, pieces)
             for (visit, apart), of_visit in self._pieces.items()
             for pieces in _separate(of_visit)
         ]
+        passed_over.add(Kind.COPY, *(folder for group in groups for folder in group.copies))
         dicom_below = Counter(folder for group in groups for folder in group.folders_above)
         all_below = dicom_below + Counter(above for path in others for above in (path, *path.parents))
         return [self._study(group, dicom_below, all_below) for group in groups]

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from tqdm import tqdm
+
 from edgewalk.errors import InputError
 from edgewalk.imaging.archives import UNPACK, is_archive
 from edgewalk.imaging.folders import (
@@ -26,6 +28,7 @@ from edgewalk.imaging.mri.pairs import is_phase_file, joined_in_pairs, pairs_hin
 from edgewalk.imaging.mri.study_files import StudyFiles
 from edgewalk.imaging.passed_over import Kind, PassedOver
 
+BAR_AFTER_S = 2
 UNREAD_FORMATS = {".nrrd", ".nhdr", ".mha", ".mhd", ".hdr", ".mgz", ".mnc", ".par"}
 NOT_A_SCAN = "not a NIfTI (.nii, .nii.gz) or DICOM file; OCT pictures go to `edgewalk measure`"
 
@@ -38,8 +41,10 @@ class FoundStudies(NamedTuple):
 def find_studies(inputs: Sequence[str | Path], pairs: bool = False, index_file: Path | None = None) -> FoundStudies:
     """Search the inputs without reading pixels. `index_file` keeps what DICOM headers said, for the next search."""
     search = _Search(pairs, DicomIndex(index_file), PassedOver())
-    studies = [study for path in absolute_paths(inputs) for study in search.studies_at(path)]
-    search.index.save()
+    try:
+        studies = [study for path in absolute_paths(inputs) for study in search.studies_at(path)]
+    finally:  # an interrupted search continues too
+        search.index.save()
     studies = each_once(studies, lambda study: (study.path, study.files, study.part), search.passed_over)
     if pairs:
         return FoundStudies(joined_in_pairs(studies), search.passed_over.lines())
@@ -77,8 +82,9 @@ class _Search:
     def _studies_below(self, root: Path) -> list[StudyFiles]:
         folders = folders_below(root, self.passed_over)
         dicom = DicomSearch(root, self.index, lambda folder: phase_folder(folder, root) if self.pairs else None)
-        studies = [study for folder in folders for study in self._sort_out(folder, root, dicom)]
-        studies += dicom.studies([study.path for study in studies])
+        with tqdm(folders, desc="Searching", unit="folder", delay=BAR_AFTER_S, leave=False, disable=None) as bar:
+            studies = [study for folder in bar for study in self._sort_out(folder, root, dicom)]
+        studies += dicom.studies([study.path for study in studies], self.passed_over)
         if not studies:
             raise InputError(nothing_found("NIfTI scans or DICOM MR images", folders))
         used = [folder for study in studies for folder in study.folders or [study.path]]

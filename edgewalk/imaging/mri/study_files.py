@@ -1,6 +1,8 @@
 """One MRI study as it lies on disk, before any of its pixels are read."""
 
+import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -28,7 +30,7 @@ class StudyFiles:
     def name(self) -> str:
         return self.label.name
 
-    @property
+    @cached_property
     def folders(self) -> list[Path]:
         """Those that hold its files."""
-        return list(dict.fromkeys(path.parent for path in self.files))
+        return [Path(folder) for folder in dict.fromkeys(map(os.path.dirname, self.files))]

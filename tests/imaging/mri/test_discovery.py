@@ -34,7 +34,7 @@ def test_the_acdc_root_without_its_masks(tmp_path):
     touch(tmp_path, "training/patient001/Info.cfg", "training/patient001/patient001_4d.nii.gz")
     assert found(tmp_path) == {"testing/patient101": 2, "training/patient001": 1, "training/patient002": 2}
     (masks,) = find_studies([tmp_path]).remarks
-    assert "6 files named as masks" in masks and "and 3 more" in masks
+    assert "6 files named as masks" in masks and "and 5 more" in masks
 
 
 def test_acdc_frames_are_a_cine_without_info_but_not_among_other_patients(tmp_path):
@@ -76,6 +76,16 @@ def test_copies_of_some_images_make_no_second_study(tmp_path):
     write_dicom(tmp_path / "study/sa", images)
     write_dicom(tmp_path / "study/again", images[:5])
     assert found(tmp_path, tmp_path / "study") == {"study": 11}
+    assert "study/again. Each image counts once" in find_studies([tmp_path]).remarks[0]
+
+
+def test_other_pixels_under_the_same_headers_are_another_study(tmp_path):
+    images = images_of("a")
+    write_dicom(tmp_path / "A", images)
+    for image in images:
+        image.PixelData = image.PixelData[::-1]
+    write_dicom(tmp_path / "B", images[:5])
+    assert found(tmp_path) == {"A": 6, "B": 5}
 
 
 def test_patients_with_the_same_ids_are_told_apart_by_their_folders(tmp_path):

@@ -55,7 +55,7 @@ def test_linked_and_deep_folders_are_found_once_and_the_rest_is_named(tmp_path):
     assert [one.path for one in found.examinations] == [lab / "P1/m0/OD", lab / "P2"]
     archives, without_scans, strays, repeats = found.remarks
     assert "P3/scans.zip. Unpack" in archives and "P3" in without_scans and "notes.txt" in strays
-    assert "latest" in repeats and "P1/up" in repeats
+    assert "2 second ways" in repeats
 
 
 @pytest.mark.parametrize("given", ["eye/scans.tar.gz", "eye"])
