@@ -58,11 +58,19 @@ def only_study(inputs: Sequence[str | Path], pairs: bool = False) -> StudyFiles:
     studies = find_studies(inputs, pairs).studies
     if len(studies) == 1:
         return studies[0]
+    dicom = [study for study in studies if study.layout == "dicom"]
+    if len(dicom) == 1 and all(_lies_among(study, dicom[0]) for study in studies if study is not dicom[0]):
+        return dicom[0]
     if not pairs and len(joined_in_pairs(studies)) == 1:
         raise InputError("holds ED and ES apart; pass pairs=True to join them")
     raise InputError(
         f"holds several patients or studies ({len(studies):,}); give one, or use the command `edgewalk segment`"
     )
+
+
+def _lies_among(other: StudyFiles, dicom: StudyFiles) -> bool:
+    """Tell a NIfTI file that lies with a DICOM study's files, as a converter leaves it, from another patient's."""
+    return other.layout == "nifti" and other.path.parent in (dicom.root, dicom.path, *dicom.folders)
 
 
 @dataclass(frozen=True)

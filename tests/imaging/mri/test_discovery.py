@@ -113,6 +113,15 @@ def test_a_flat_export_of_patients_and_visits(given, tmp_path):
         read_scan(tmp_path / "cd")
 
 
+def test_a_dicom_folder_is_read_whatever_a_converter_left_in_it(tmp_path):
+    write_dicom(tmp_path / "sa", images_of("a"))
+    touch(tmp_path, "converted.nii", "sa/converted.nii")
+    assert (read_scan(tmp_path).voxels == SMALL_CINE).all()
+    touch(tmp_path, "B/sa.nii")
+    with pytest.raises(InputError, match="several patients or studies"):
+        read_scan(tmp_path)
+
+
 def test_a_nested_export(tmp_path):
     for place, patient, visit in (("PA1/ST1", "doe", 1), ("PA1/ST2", "doe", 2), ("PA2/ST1", "roe", 3)):
         for series in (5, 8):
