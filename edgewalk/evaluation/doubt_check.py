@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
-import nibabel
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.simulation.noise import smooth_noise
-from edgewalk.imaging.mri.scan import Scan
+from edgewalk.evaluation.exam_scans import as_scan
 from edgewalk.imaging.mri.stacks import CAVITY
 from edgewalk.lightning_modules.metrics import dice
 from edgewalk.lv.model import LVModel
@@ -78,7 +77,7 @@ def _with_ghost(slices: np.ndarray, pixel_mm: float, shift_mm: float, brightness
 
 
 def _score_copy(model: LVModel, exam: Exam, copy: DegradedCopy) -> dict[str, object]:
-    result = segment_scan(_as_scan(exam, copy.slices), copy.name, model)
+    result = segment_scan(as_scan(exam, copy.slices), copy.name, model)
     cavity = np.zeros(exam.labels.shape, bool)  # stays empty in the slices that were lost
     cavity[copy.kept] = result.labels[0] == CAVITY
     return {
@@ -91,14 +90,6 @@ def _score_copy(model: LVModel, exam: Exam, copy: DegradedCopy) -> dict[str, obj
         "doubtful": result.doubtful,
         "flags": " ".join(flag.code for flag in result.flags),
     }
-
-
-def _as_scan(exam: Exam, slices: np.ndarray) -> Scan:
-    """Wrap slices as if they had been read from a NIfTI file of one phase."""
-    header = nibabel.Nifti1Header()
-    header.set_data_shape(slices.T.shape)
-    voxels = slices[None].astype(np.float32)
-    return Scan(voxels, exam.stack.spacing, exam.slice_spacing, axes=(0, 1, 2), header=header)
 
 
 def _flag_rates(table: pd.DataFrame) -> dict[str, float]:

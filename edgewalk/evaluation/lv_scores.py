@@ -7,13 +7,14 @@ import pandas as pd
 
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.samples import paper_window, slices_with_cavity
+from edgewalk.evaluation.exam_scans import as_scan
 from edgewalk.evaluation.registry import CROP_SCORES
 from edgewalk.imaging.contours import evenly_spaced, largest_contour, rescale
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, PAPER_CROP_SIZE, crop_input
 from edgewalk.lightning_modules.metrics import CONTOUR_SCORES, ContourScores, dice, hausdorff
 from edgewalk.lv.model import LVModel
+from edgewalk.lv.segmentation import segment_scan
 from edgewalk.lv.tracers import Trace
-from edgewalk.lv.tracing import mask_of, trace_phases
 
 GOOD_CONTOUR_MM = 5.0  # the APD that separates "good" contours from failures; a judgement
 TRUE_CONTOUR_POINTS = 256
@@ -102,11 +103,15 @@ def crop_summary(table: pd.DataFrame) -> dict[str, float]:
 
 
 def score_whole_images(model: LVModel, exams: Sequence[Exam], agent: bool = True) -> pd.DataFrame:
-    """Segment and score each exam, into a table with a row an exam. The model sees no label."""
+    """Segment each exam as a user's scan and score it, into a table with a row an exam. The model sees no label.
+
+    An exam that is refused, or whose volume is withheld, is scored as an empty mask.
+    """
     rows = []
     for exam in exams:
-        (phase,) = trace_phases(model, [exam.stack], agent)
-        mask = mask_of([traced.trace for traced in phase], exam.labels.shape[1:])
+        result = segment_scan(as_scan(exam, exam.stack.slices), exam.pseudonym, model, agent=agent)
+        is_withheld = any(flag.withholds == "volumes" for flag in result.flags)
+        mask = np.zeros_like(exam.labels) if is_withheld else result.labels[0]
         rows.append(_score_mask(mask, exam, model.settings.walls))
     return pd.DataFrame(rows).reindex(columns=EXAM_COLUMNS)
 
@@ -134,12 +139,12 @@ def _volume_ml(mask: np.ndarray, voxel_mm: tuple[float, float, float]) -> float:
 def ejection_fractions(table: pd.DataFrame) -> pd.DataFrame:
     """Work out `ef`, `true_ef` and `ef_error` in percent, for each patient with volumes at both phases.
 
-    Finding no ventricle at end-diastole counts as an EF of 0.
+    Finding no ventricle at either phase gives no EF, which counts as one of 0.
     """
     ed = _volumes_by_patient(table, "ed")
     es = _volumes_by_patient(table, "es")
     ef = 100 * (1 - es.volume_ml / ed.volume_ml)
-    ef = ef.where(np.isfinite(ef), 0)
+    ef = ef.where((ed.volume_ml > 0) & (es.volume_ml > 0), 0)
     true_ef = 100 * (1 - es.true_volume_ml / ed.true_volume_ml)
     by_patient = pd.DataFrame({"ef": ef, "true_ef": true_ef, "ef_error": (ef - true_ef).abs()})
     return by_patient.dropna(subset="true_ef")

@@ -31,38 +31,46 @@ def steady(by_phase: list[list[CoarseContours]]) -> list[list[CoarseContours]]:
 def one_spell(evidence: np.ndarray, anchor: int) -> np.ndarray:
     """Mark the cyclic run of phases round `anchor` with the most evidence: none, all, or one not brief either way."""
     phase_count = len(evidence)
-    since_anchor = (np.arange(phase_count) - anchor) % phase_count
-    never = np.zeros(phase_count, bool)
-    always = np.ones(phase_count, bool)
-    spells = [never, always]
-    for length in range(SHORTEST_SPELL, phase_count - SHORTEST_SPELL + 1):
-        for phases_before_anchor in range(length):
-            since_start = (since_anchor + phases_before_anchor) % phase_count
-            spells.append(since_start < length)
-    total_evidence = np.array(spells) @ evidence
-    return spells[total_evidence.argmax()]
+    from_anchor = np.roll(evidence, -anchor)
+    ahead = from_anchor.cumsum()  # of the anchor and that many phases after it
+    behind = np.append(0, from_anchor[:0:-1].cumsum())  # of that many phases before it
+    # For each limit on the phases after the anchor, the best number of them that makes a spell long enough by itself.
+    best_after = np.arange(phase_count)
+    for after in range(SHORTEST_SPELL, phase_count):
+        if ahead[after] <= ahead[best_after[after - 1]]:
+            best_after[after] = best_after[after - 1]
+
+    longest = phase_count - SHORTEST_SPELL
+    spells = [(0.0, 0, 0), (ahead[-1], 0, phase_count)]  # evidence, phases before the anchor, and length
+    for before in range(longest):
+        for after in (*range(SHORTEST_SPELL - 1), best_after[longest - 1 - before]):
+            length = before + 1 + after
+            if SHORTEST_SPELL <= length <= longest:
+                spells.append((behind[before] + ahead[after], before, length))
+    _, before, length = max(spells, key=lambda spell: spell[0])
+    return (np.arange(phase_count) - anchor + before) % phase_count < length
 
 
 def _steady_slice(over_time: Sequence[CoarseContours], end_diastole: int) -> Sequence[CoarseContours]:
     """Give one slice contours throughout its spell in the cavity, and no cavity outside that spell."""
-    phase_count = len(over_time)
-    outlined_phases = [phase for phase, coarse in enumerate(over_time) if len(coarse.cavity)]
-    if len(outlined_phases) in (0, phase_count):
+    is_outlined = np.array([len(coarse.cavity) > 0 for coarse in over_time])
+    if is_outlined.all() or not is_outlined.any():
         return over_time
 
     presence = np.array([_presence(coarse) for coarse in over_time])
     in_cavity = one_spell(presence - EVEN_ODDS, end_diastole)
     if in_cavity.any() and presence.min() > SURELY_ABSENT:  # hesitating is not leaving
         in_cavity[:] = True
-    sure_phases = [phase for phase in outlined_phases if presence[phase] >= SURELY_PRESENT]
-    if not sure_phases:
-        sure_phases = outlined_phases
+    is_sure = presence >= SURELY_PRESENT
+    if not is_sure.any():
+        is_sure = is_outlined
+    lenders, _ = nearest_phases(is_sure)
 
     steadied = []
     for phase, coarse in enumerate(over_time):
-        if in_cavity[phase] and phase not in sure_phases:
+        if in_cavity[phase] and not is_sure[phase]:
             # The nearest sure phase shows the agent where to look.
-            lender = over_time[_nearest_phase(phase, sure_phases, phase_count)]
+            lender = over_time[lenders[phase]]
             borrowed_doubt = polygon_area(lender.cavity) * (1 - presence[phase]) / 2
             coarse = replace(coarse, cavity=lender.cavity, outer=lender.outer, doubt=max(coarse.doubt, borrowed_doubt))
         elif not in_cavity[phase] and len(coarse.cavity):
@@ -77,10 +85,13 @@ def _presence(coarse: CoarseContours) -> float:
     return min(coarse.presence, MOST_PRESENCE_WITHOUT_CONTOUR)
 
 
-def _nearest_phase(phase: int, candidates: Sequence[int], phase_count: int) -> int:
-    """Find the candidate that is nearest in time, where the last phase is followed by the first."""
-
-    def phases_apart(other: int) -> int:
-        return min((other - phase) % phase_count, (phase - other) % phase_count)
-
-    return min(candidates, key=phases_apart)
+def nearest_phases(is_candidate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Find each phase's nearest candidate and how far off it is, where the last phase is followed by the first."""
+    phase_count = len(is_candidate)
+    phases = np.arange(phase_count)
+    candidates = np.flatnonzero(is_candidate)
+    following = np.searchsorted(candidates, phases)
+    either_side = np.sort(candidates.take([following - 1, following], mode="wrap"), axis=0)
+    apart = np.minimum((either_side - phases) % phase_count, (phases - either_side) % phase_count)
+    nearer = apart.argmin(axis=0)
+    return either_side[nearer, phases], apart[nearer, phases]

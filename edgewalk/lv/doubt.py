@@ -73,13 +73,18 @@ def _area_between(contour: np.ndarray, other: np.ndarray) -> float:
     return mean_gap * length
 
 
+def is_guess(phase: Phase) -> bool:
+    """Tell whether the outlines are as unsure as those that the networks draw where there is no ventricle."""
+    return outline_uncertainty(phase) > NO_VENTRICLE_ABOVE
+
+
 def refusal(fullest: Phase, frame: np.ndarray) -> Flag | None:
     """Give the reason, if any, not to measure what was found in the fullest phase. `frame` takes pixels to mm."""
     areas_mm2 = [polygon_area(traced.trace.cavity @ frame.T) for traced in fullest if len(traced.trace.cavity)]
     if (
         len(areas_mm2) < min(FEWEST_CAVITY_SLICES, len(fullest))
         or max(areas_mm2) < SMALLEST_CAVITY_MM2
-        or outline_uncertainty(fullest) > NO_VENTRICLE_ABOVE
+        or is_guess(fullest)
     ):
         return NO_VENTRICLE.flag()
 

@@ -32,6 +32,7 @@ class CoarseContours:
     outer: np.ndarray
     doubt: float  # the area, in image pixels, that could as well be cavity as not
     presence: float  # the probability that the slice holds cavity
+    detached: float = 0  # the area of cavity that is in line with the ventricle, but not joined to it
 
 
 def find_heart(model: LVModel, stack: Stack, frame: np.ndarray) -> Window:
@@ -86,6 +87,7 @@ def coarse_contours(probabilities: np.ndarray, heart: Window) -> list[CoarseCont
             outer=_outline(outer_map, region, heart),
             doubt=float((undecided * footprint).sum() * image_pixels_per_pixel),
             presence=_presence(cavity_map * footprint),
+            detached=float(((cavity_map > EVEN_ODDS) & ~region)[footprint > 0].sum() * image_pixels_per_pixel),
         )
         by_slice.append(coarse)
     return _without_basal_caps(by_slice)

@@ -12,12 +12,12 @@ from edgewalk.imaging.mri.scan import in_file_order
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
 from edgewalk.lv.answer import Answer, SliceContours, StudyImage, fill
 from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, PutIn, SliceCorrection, StudyRecord
-from edgewalk.lv.volumes import Figures, Scale, figure_flags, figures_of, without
+from edgewalk.lv.volumes import Figures, Scale, figure_flags, figures_of, lost_phase_flags, without
 from edgewalk.lv.withheld import withheld_figures
 from edgewalk.results.record import Correction, Record
 from edgewalk.results.result import Result, reviewed_confidence
 
-URGENT_FLAGS = ("no_spacing",)  # printed even where the result is not doubtful
+URGENT_FLAGS = ("no_spacing", "conflicting_spacing")  # printed even where the result is not doubtful
 
 
 class Study(Result, Figures):
@@ -37,10 +37,11 @@ class Study(Result, Figures):
 
         phases = ({"ed": 0, "es": 1} if answer.is_ed_and_es else {}) | self.chosen_phases
         figures = figures_of(self.labels, answer.scale, self.counted, phases.get("ed"), phases.get("es"))
-        figures = without(figures, {flag.withholds for flag in answer.flags})
+        lost = lost_phase_flags(self.labels, figures)
+        figures = without(figures, {flag.withholds for flag in answer.flags + lost})
         Figures.__init__(self, **vars(figures))
         self.answered_flags = [flag for flag in answer.flags if self._is_answered(flag)]
-        self.flags = [flag for flag in answer.flags if flag not in self.answered_flags] + figure_flags(figures)
+        self.flags = [flag for flag in answer.flags if flag not in self.answered_flags] + lost + figure_flags(figures)
 
     def with_record(self, record: Record) -> Self:
         return type(self)(self.name, self.answer, self.image, record)

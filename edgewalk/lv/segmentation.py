@@ -9,18 +9,20 @@ import numpy as np
 
 from edgewalk.errors import InputError, prefix_errors
 from edgewalk.flags import DOUBTFUL, FOR_INFORMATION, PROBABLY_WRONG, Flag, Reason
-from edgewalk.imaging.contours import blend, polygon_area, rasterise
+from edgewalk.imaging.contours import polygon_area, rasterise
 from edgewalk.imaging.mri.discovery import only_study
 from edgewalk.imaging.mri.inputs import read_study
+from edgewalk.imaging.mri.padding import picture_area
 from edgewalk.imaging.mri.scan import Scan
-from edgewalk.imaging.mri.stacks import Stack, is_credible
+from edgewalk.imaging.mri.stacks import grey_levels, is_credible
+from edgewalk.imaging.mri.time_axis import slices_are_phases
 from edgewalk.lv import doubt
 from edgewalk.lv.answer import Answer, SliceContours, StudyImage
+from edgewalk.lv.bridging import Tracing, Usable, bridging_flags, trace_scan
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.result import Study
 from edgewalk.lv.storage import StudyFolder
-from edgewalk.lv.tracers import Trace
-from edgewalk.lv.tracing import TracedSlice, trace_phases
+from edgewalk.lv.synchrony import synchrony_flags
 from edgewalk.lv.volumes import Scale
 from edgewalk.models.loading import load_model
 
@@ -37,6 +39,19 @@ UNUSUAL_SPACING = Reason(
     "The voxel size ({} mm) is unusual for a cardiac cine; check it, as volumes depend on it.",
 )
 SINGLE_SLICE = Reason("single_slice", FOR_INFORMATION, "One slice gives an area, but no volume or ejection fraction.")
+LONE_SLICE = Reason(
+    "lone_slice",
+    PROBABLY_WRONG,
+    "Only slice {} holds a picture of its own, so there is no volume. Save it alone to get its area.",
+    withholds="volumes",
+)
+TIME_AS_SLICES = Reason(
+    "time_as_slices",
+    PROBABLY_WRONG,
+    "The heart's surroundings do not change from slice to slice, so these are phases of one slice and there is no "
+    "volume. Save the scan as (x, y, slice, time).",
+    withholds="volumes",
+)
 
 
 class Segmentation(Study):
@@ -77,27 +92,37 @@ def check_spacing(spacing: Sequence[float] | None) -> None:
         raise InputError("--spacing takes X,Y,Z in mm, such as 1.4,1.4,10")
 
 
-def segment_scan(scan: Scan, name: str, model: LVModel, spacing: Sequence[float] | None = None) -> Segmentation:
+def segment_scan(
+    scan: Scan, name: str, model: LVModel, spacing: Sequence[float] | None = None, agent: bool = True
+) -> Segmentation:
+    """Trace a scan that has been read. With `agent=False` the contours come from the network's own maps."""
     if spacing is not None:
         scan = _with_spacing(scan, spacing)
-    slice_count = scan.voxels.shape[1]
-    present = [index for index in range(slice_count) if index not in scan.missing]
-    stacks = [Stack.from_voxels(volume[present], scan.spacing) for volume in scan.voxels]
-    traced = trace_phases(model, stacks)
+    rows, columns = picture_area(scan.voxels)
+    voxels = scan.voxels[..., rows, columns]
+    tracing = trace_scan(model, voxels, scan.spacing, scan.missing, agent)
+    frame = tracing.stacks[0].frame
     scale, scale_flags = _scale(scan)
 
-    sizes = [sum(polygon_area(one.trace.cavity) for one in phase) for phase in traced]
-    fullest = int(np.argmax(sizes))
-    emptiest = int(np.argmin(sizes))
-    refusal = doubt.refusal(traced[fullest], stacks[0].frame)
+    sizes = np.array([sum(polygon_area(one.trace.cavity) for one in phase) for phase in tracing.traced])
+    fullest = int(sizes.argmax())
+    refusal = doubt.refusal(tracing.traced[fullest], frame)
     if refusal:
         contours = []
         confidence = 0.0
         flags = [refusal]
     else:
-        contours = [one for phase, slices in enumerate(traced) for one in _phase_contours(phase, slices, present)]
-        confidence, flags = doubt.tracing_flags([traced[fullest], traced[emptiest]], present)
-        flags += _coverage_flags(contours, fullest, scan, scale) + scale_flags + scan.flags
+        found = _phases_with_ventricle(tracing)
+        emptiest = found[sizes[found].argmin()]
+        corner = np.array([columns.start, rows.start])
+        contours = [one for phase in found for one in _phase_contours(tracing, phase, corner)]
+        extremes = [tracing.traced[fullest], tracing.traced[emptiest]]
+        confidence, flags = doubt.tracing_flags(extremes, tracing.usable.slices)
+        if slices_are_phases(voxels[:, tracing.usable.slices]):
+            flags.append(TIME_AS_SLICES.flag())
+        else:
+            flags += _stack_flags(tracing.usable, contours, found, fullest, scan, scale) + scale_flags
+        flags += scan.flags
 
     answer = Answer(
         model=model.identity,
@@ -105,13 +130,13 @@ def segment_scan(scan: Scan, name: str, model: LVModel, spacing: Sequence[float]
         scale=scale,
         shape=scan.voxels.shape,
         axes=scan.axes,
-        zoom_mm=np.diag(stacks[0].frame).tolist(),
+        zoom_mm=np.diag(frame).tolist(),
         confidence=round(confidence, 3),
         flags=flags,
         contours=contours,
         is_ed_and_es=scan.is_ed_and_es,
     )
-    return Segmentation(name, answer, _image(scan, stacks, present))
+    return Segmentation(name, answer, _image(scan, voxels, tracing.usable))
 
 
 def _with_spacing(scan: Scan, spacing: Sequence[float]) -> Scan:
@@ -124,7 +149,7 @@ def _scale(scan: Scan) -> tuple[Scale, list[Flag]]:
     slice_count = scan.voxels.shape[1]
     slice_mm = scan.slice_spacing if slice_count > 1 else None
     if not scan.spacing or (slice_count > 1 and not slice_mm):
-        return Scale(None, None), [NO_SPACING.flag()]
+        return Scale(None, None), [scan.spacing_conflict or NO_SPACING.flag()]
     sizes = (*scan.spacing, slice_mm) if slice_mm else scan.spacing
     if not is_credible(sizes):
         return Scale(None, None), [IMPOSSIBLE_SPACING.flag()]
@@ -137,43 +162,52 @@ def _scale(scan: Scan) -> tuple[Scale, list[Flag]]:
     return scale, [UNUSUAL_SPACING.flag(" x ".join(f"{size:.3g}" for size in sizes))]
 
 
-def _phase_contours(phase: int, traced: Sequence[TracedSlice], present: list[int]) -> list[SliceContours]:
-    """Number one phase's contours by the scan's slices, and fill in those that are missing from their neighbours."""
-    contours = []
-    for index in range(present[-1] + 1):
-        after = int(np.searchsorted(present, index))
-        trace = traced[after].trace
-        if present[after] != index:
-            before = traced[after - 1].trace
-            share = (index - present[after - 1]) / (present[after] - present[after - 1])
-            trace = Trace(blend(before.cavity, trace.cavity, share), blend(before.outer, trace.outer, share))
-        if len(trace.cavity) or len(trace.outer):
-            contours.append(
-                SliceContours(
-                    phase=phase,
-                    slice=index,
-                    cavity=trace.cavity,
-                    epicardium=trace.outer,
-                    walk=trace.walk,
-                    origin="model" if index in present else "interpolated",
-                )
-            )
-    return contours
+def _phases_with_ventricle(tracing: Tracing) -> list[int]:
+    """Leave out the phases in which the networks only guess. A lone slice may rightly leave the ventricle."""
+    if len(tracing.usable.slices) == 1:
+        return list(range(len(tracing.traced)))
+    return [phase for phase, traced in enumerate(tracing.traced) if not doubt.is_guess(traced)]
 
 
-def _coverage_flags(contours: Sequence[SliceContours], phase: int, scan: Scan, scale: Scale) -> list[Flag]:
-    _, slice_count, *shape = scan.voxels.shape
-    if slice_count == 1:
-        return [SINGLE_SLICE.flag()]
-    areas = np.zeros(slice_count, int)
+def _phase_contours(tracing: Tracing, phase: int, corner: np.ndarray) -> list[SliceContours]:
+    """Place one phase's contours in the scan, where the traced part has its first pixel at `corner`."""
+    return [
+        SliceContours(
+            phase=phase,
+            slice=index,
+            cavity=trace.cavity + corner,
+            epicardium=trace.outer + corner,
+            walk=trace.walk + corner,
+            origin="model" if tracing.usable.lenders[phase, index] == phase else "interpolated",
+        )
+        for index, trace in tracing.traces(phase).items()
+        if len(trace.cavity) or len(trace.outer)
+    ]
+
+
+def _stack_flags(
+    usable: Usable, contours: Sequence[SliceContours], found: list[int], fullest: int, scan: Scan, scale: Scale
+) -> list[Flag]:
+    """Flag what is wrong with the slices as a stack: their number, their gaps, their reach and their timing."""
+    phase_count, slice_count, *shape = scan.voxels.shape
+    areas = np.zeros((phase_count, slice_count), int)
     for one in contours:
-        if one.phase == phase:
-            areas[one.slice] = np.count_nonzero(rasterise(one.cavity, tuple(shape)))
-    return doubt.coverage_flags(areas, scale)
+        areas[one.phase, one.slice] = np.count_nonzero(rasterise(one.cavity, tuple(shape)))
+    flags = bridging_flags(usable, areas)
+    if slice_count == 1:
+        return [*flags, SINGLE_SLICE.flag()]
+    if len(usable.slices) == 1:
+        return [*flags, LONE_SLICE.flag(usable.slices[0])]
+
+    covered = slice(usable.slices[0], usable.slices[-1] + 1)
+    covered_scale = replace(scale, slab_mm=scale.slab_mm and scale.slab_mm[covered])
+    flags += doubt.coverage_flags(areas[fullest, covered], covered_scale)
+    return flags + synchrony_flags(areas[found])
 
 
-def _image(scan: Scan, stacks: Sequence[Stack], present: list[int]) -> StudyImage:
+def _image(scan: Scan, picture: np.ndarray, usable: Usable) -> StudyImage:
+    """Keep every image, traced or not, so that a reader can see what was wrong with it."""
     pixels = np.zeros(scan.voxels.shape, np.uint8)
-    for phase, stack in zip(pixels, stacks, strict=True):
-        phase[present] = stack.slices * 255 + 0.5
+    for phase, volume in enumerate(scan.voxels):
+        pixels[phase] = grey_levels(volume, like=usable.shown(picture, phase)) * 255 + 0.5
     return StudyImage(pixels, scan.header)

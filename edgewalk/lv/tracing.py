@@ -1,4 +1,4 @@
-"""Stacks of slices in, contours and a mask out. No label is used."""
+"""Stacks of slices in, contours out. No label is used."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +9,6 @@ import numpy as np
 from edgewalk.imaging.contours import NO_CONTOUR
 from edgewalk.imaging.mri.stacks import Stack, crop_input, located_box, paper_box
 from edgewalk.imaging.windows import Window
-from edgewalk.lv.answer import fill
 from edgewalk.lv.cine import steady
 from edgewalk.lv.locating import CoarseContours, coarse_contours, find_heart, locate
 from edgewalk.lv.model import LVModel
@@ -40,9 +39,10 @@ class _Crop(NamedTuple):
 
 def trace_phases(model: LVModel, stacks: Sequence[Stack], agent: bool = True) -> list[list[TracedSlice]]:
     """Locate and trace the ventricle, by phase and slice. One stack is a cine of one phase."""
-    frame, slice_step = upright(stacks[0])
+    scouted = next((phase for phase, stack in enumerate(stacks) if stack.slices.any()), 0)  # the first may be blank
+    frame, slice_step = upright(stacks[scouted])
     stacks = [replace(stack, slices=stack.slices[::slice_step]) for stack in stacks]
-    heart = find_heart(model, stacks[0], frame)
+    heart = find_heart(model, stacks[scouted], frame)
     coarse_by_phase = steady([coarse_contours(locate(model, stack, heart), heart) for stack in stacks])
     phases = [[TracedSlice(coarse) for coarse in phase] for phase in coarse_by_phase]
 
@@ -117,8 +117,3 @@ def _in_image_pixels(trace: Trace, window: Window) -> Trace:
         walk=window.to_image(trace.walk),
         closed=trace.closed,
     )
-
-
-def mask_of(traces: Sequence[Trace], shape: tuple[int, ...]) -> np.ndarray:
-    """Fill each slice's contours, into labels (slice, y, x)."""
-    return np.stack([fill(trace.cavity, trace.outer, shape) for trace in traces])

@@ -20,6 +20,16 @@ HIGHEST_EF_PERCENT = 88
 WHOLE_BEAT_PHASES = 12  # fewer may miss end-diastole or end-systole, and are too far apart to show a jump
 CURVE_JUMP_SHARE = 0.08  # of the largest volume
 
+# A phase is lost when it has a cavity in under this share of the slices that the best phase has one in.
+LOST_BELOW = 0.35
+
+LOST_PHASE = Reason(
+    "lost_phase",
+    PROBABLY_WRONG,
+    "Little or none of the ventricle was found in phase {}, so there is no ejection fraction. "
+    "Paint it in the mask, or name other phases with `edgewalk revise --ed N --es N`.",
+    withholds="beat",
+)
 UNUSUAL_VOLUME = Reason("unusual_volume", PROBABLY_WRONG, "A volume of {} ml is implausible for an adult.")
 UNUSUAL_EF = Reason("unusual_ef", PROBABLY_WRONG, "An ejection fraction of {}% is implausible.")
 ES_LARGER = Reason(
@@ -99,6 +109,18 @@ def figures_of(
             figures.esv_ml = curve[es]
             figures.sv_ml = round(curve[ed] - curve[es], 3)
     return figures
+
+
+def lost_phase_flags(labels: np.ndarray, figures: Figures) -> list[Flag]:
+    """Withhold the figures that rest on a phase in which the ventricle was lost."""
+    if figures.es_phase is None or labels.shape[1] == 1:
+        return []
+    cavity_slices = (labels == CAVITY).any(axis=(2, 3)).sum(axis=1)
+    is_lost = cavity_slices < LOST_BELOW * cavity_slices.max()
+    flag = LOST_PHASE.flag(", ".join(map(str, np.flatnonzero(is_lost))))
+    if is_lost[figures.ed_phase]:  # the volume and the mass are this phase's
+        return [replace(flag, withholds="volumes")]
+    return [flag] if is_lost[figures.es_phase] else []
 
 
 def without(figures: Figures, withheld: Collection[Withheld | None]) -> Figures:

@@ -24,6 +24,7 @@ from edgewalk.imaging.contours import NO_CONTOUR, evenly_spaced, rasterise
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, PAPER_CROP_SIZE, Stack
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.tracers import Trace
+from edgewalk.models.loading import load_model
 
 IMAGE_SHAPE = (64, 80)
 CROP_SHAPE = (PAPER_CROP_SIZE, PAPER_CROP_SIZE)
@@ -74,8 +75,8 @@ def exam_of(true_traces, patient="a", phase="ed", spacing=(X_MM, Y_MM)):
 
 def score_answers(model, exams, answers):
     """Score whole images as if the model had traced `answers`, which hold a list of traces for each exam."""
-    phases = [[SimpleNamespace(trace=trace) for trace in traces] for traces in answers]
-    with patch.object(lv_scores, "trace_phases", side_effect=[[phase] for phase in phases]):
+    results = [SimpleNamespace(labels=[labels_of(traces)], flags=[]) for traces in answers]
+    with patch.object(lv_scores, "segment_scan", side_effect=results):
         return score_whole_images(model, exams)
 
 
@@ -180,7 +181,7 @@ def test_the_ef_error_of_a_worked_case(model):
         ("nothing found", "es", 15, 0),
         ("nothing at ED", "ed", 20, 0),  # 50, and 0
         ("nothing at ED", "es", 10, 10),
-        ("nothing at ES", "ed", 40, 40),  # 80, and 100
+        ("nothing at ES", "ed", 40, 40),  # 80, and 0
         ("nothing at ES", "es", 8, 0),
         ("one phase", "ed", 30, 30),  # has no EF, so it is left out
     ]
@@ -192,9 +193,9 @@ def test_the_ef_error_of_a_worked_case(model):
         "too high": {"ef": 45, "true_ef": 25, "ef_error": 20},
         "nothing found": {"ef": 0, "true_ef": 70, "ef_error": 70},
         "nothing at ED": {"ef": 0, "true_ef": 50, "ef_error": 50},
-        "nothing at ES": {"ef": 100, "true_ef": 80, "ef_error": 20},
+        "nothing at ES": {"ef": 0, "true_ef": 80, "ef_error": 80},
     }
-    assert whole_image_summary(table)["ef_error"] == pytest.approx(170 / 5)
+    assert whole_image_summary(table)["ef_error"] == pytest.approx(230 / 5)
 
 
 def test_without_a_spacing_there_are_no_scores_in_mm_or_ml(model):
@@ -217,3 +218,14 @@ def test_the_whole_image_scores_are_those_of_the_registry(model):
     exams = [exam_of(cavity_of(40), phase="ed"), exam_of(cavity_of(20), phase="es")]
     table = score_answers(model, exams, [cavity_of(40), cavity_of(20)])
     assert set(whole_image_summary(table)) == {score.key for score in WHOLE_IMAGE_SCORES}
+
+
+def test_whole_images_are_bridged_and_refused_as_a_user_s_scans_are(cine):
+    def exam(voxels, labels):
+        return Exam("a", "ed", Stack.from_voxels(voxels, (cine.spacing, cine.spacing)), labels, 10)
+
+    with_gap = cine.voxels[0].copy()
+    with_gap[4] = 0
+    exams = [exam(with_gap, cine.labels[0]), exam(cine.voxels[:, 3], cine.labels[:, 3])]
+    bridged, withheld = score_whole_images(load_model(LVModel, None, "cpu"), exams).dice
+    assert bridged > 0.88 and withheld == 0

@@ -10,13 +10,12 @@ import numpy as np
 
 from edgewalk.errors import InputError, first_line, library_errors
 from edgewalk.imaging.limits import MOST_HEADER_BYTES, check_mri_size, refuse_past
+from edgewalk.imaging.mri.nifti_scale import stated_mm, voxel_size
 from edgewalk.imaging.mri.scan import PHASE_AXIS, Scan
 
 SUFFIX = re.compile(r"\.nii(\.gz)?$", re.IGNORECASE)
 BEST_GZIP_RATIO = 1032  # the most that deflate can shrink anything
 SINGLE_FILE_MAGIC = (b"n+1", b"n+2")
-SPACE_UNIT_BITS = 0b111  # of xyzt_units; the higher ones give the unit of time
-MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # metres and microns; every other code means mm
 # Slices lie along an axis that differs this much from the next most like it. Both ratios are judgements.
 SLICES_COARSER_BY = 1.5
 SLICES_FEWER_BY = 2
@@ -35,22 +34,22 @@ def read_nifti(path: Path) -> Scan:
     with library_errors(_explain), nibabel.openers.ImageOpener(path) as stream:
         header = _read_header(stream)
         shape = _four_axis_shape(header)
-        spacing = _spacing_mm(header, shape)
-        x_axis, y_axis, slice_axis = _axes(shape, spacing)
+        axes = x_axis, y_axis, slice_axis = _axes(shape, stated_mm(header, shape))
         check_mri_size(shape[x_axis], shape[y_axis], images=shape[slice_axis] * shape[PHASE_AXIS])
         if header.get_data_dtype().kind not in "uif":
             raise InputError("its voxels are colours or complex numbers; a magnitude image is needed")
         _check_length(header, math.prod(shape), path)
         voxels = np.asarray(nibabel.arrayproxy.ArrayProxy(stream, header, mmap=False), np.float32)
 
-    x_mm = spacing[x_axis]
-    y_mm = spacing[y_axis]
+    (x_mm, y_mm, slice_mm), conflict, flags = voxel_size(header, shape, axes)
     return Scan(
         voxels.reshape(shape).transpose(PHASE_AXIS, slice_axis, y_axis, x_axis),
         spacing=(x_mm, y_mm) if x_mm and y_mm else None,
-        slice_spacing=spacing[slice_axis] if shape[slice_axis] > 1 else None,
-        axes=(x_axis, y_axis, slice_axis),
+        slice_spacing=slice_mm if shape[slice_axis] > 1 else None,
+        axes=axes,
         header=geometry_of(header),
+        spacing_conflict=conflict,
+        flags=flags,
     )
 
 
@@ -74,17 +73,6 @@ def _four_axis_shape(header: nibabel.Nifti1Header) -> tuple[int, ...]:
     if len(shape) < 2 or any(size != 1 for size in shape[4:]):
         raise InputError(f"an image of shape {shape} is not a slice, a volume or a cine")
     return (*shape, 1, 1)[:4]
-
-
-def _spacing_mm(header: nibabel.Nifti1Header, shape: tuple[int, ...]) -> list[float | None]:
-    """Give the spacing along the three axes of space, with None where it is unknown."""
-    zooms = np.abs(header["pixdim"][1:4]).astype(float)  # pixdim[0] is the handedness
-    # Converters that lose the spacing write 1 throughout.
-    if all(zoom == 1 or size == 1 for zoom, size in zip(zooms, shape[:PHASE_AXIS], strict=True)):
-        return [None, None, None]
-    mm_per_unit = MM_PER_UNIT.get(int(header["xyzt_units"]) & SPACE_UNIT_BITS, 1.0)
-    # Seven digits are all that the header's float32 holds, so 1.4 does not come back as 1.39999998.
-    return [float(f"{zoom * mm_per_unit:.7g}") if 0 < zoom < np.inf else None for zoom in zooms]
 
 
 def _axes(shape: tuple[int, ...], spacing: list[float | None]) -> tuple[int, int, int]:

@@ -26,9 +26,10 @@ class Scan:
     axes: tuple[int, ...]  # which of the file's axes are x, y and the slices
     header: nibabel.Nifti1Header  # the mask's: shape and geometry alone
     is_ed_and_es: bool = False  # whether the files' names give its two phases as those, in that order
+    spacing_conflict: Flag | None = None  # why a spacing is unknown, where the header gives two
+    flags: list[Flag] = field(default_factory=list)  # what was irregular
     # The rest is known of DICOM only.
     series: list[int] = field(default_factory=list)
-    flags: list[Flag] = field(default_factory=list)  # what was irregular
     missing: list[int] = field(default_factory=list)  # slices that the grid has and the files lack
     slab_mm: list[float] | None = None  # each slice's share of the stack, where they are unevenly spaced
     frames: list[list[Any]] = field(default_factory=list)  # each image's `Plane`, by slice and phase

@@ -48,12 +48,7 @@ class Stack:
 
     @classmethod
     def from_voxels(cls, voxels: np.ndarray, spacing: tuple[float, float] | None) -> "Stack":
-        """Scale a scanner's values to [0, 1]. Those that are not finite become black."""
-        finite = np.isfinite(voxels)
-        black, white = _black_and_white(voxels.ravel() if finite.all() else voxels[finite])
-        contrast = (white - black) or 1
-        scaled = (np.where(finite, voxels, black) - black) / contrast
-        return cls(np.ascontiguousarray(scaled.clip(0, 1), np.float32), spacing)
+        return cls(grey_levels(voxels, like=voxels), spacing)
 
     @property
     def frame(self) -> np.ndarray:
@@ -70,6 +65,15 @@ class Stack:
         shown = np.clip(wanted, 0, len(self.slices) - 1)
         cuts = {i: window.cut(self.slices[i]) for i in set(shown)}
         return np.stack([cuts[i] for i in shown], axis=-1)
+
+
+def grey_levels(voxels: np.ndarray, like: np.ndarray) -> np.ndarray:
+    """Scale a scanner's values to [0, 1], at the contrast that suits `like`. Those that are not finite become black."""
+    finite = np.isfinite(like)
+    black, white = _black_and_white(like.ravel() if finite.all() else like[finite])
+    contrast = (white - black) or 1
+    scaled = (np.where(np.isfinite(voxels), voxels, black) - black) / contrast
+    return np.ascontiguousarray(scaled.clip(0, 1), np.float32)
 
 
 def _black_and_white(values: np.ndarray) -> tuple[float, float]:

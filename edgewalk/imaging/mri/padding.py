@@ -1,0 +1,45 @@
+"""Finding the part of a scan that is picture, where a converter has padded it to a fixed size."""
+
+import numpy as np
+
+from edgewalk.imaging.limits import SHORTEST_SIDE
+
+# Scanners add black margins of their own, which the networks learned with: up to 44% of a training or validation slice.
+WIDEST_BLACK_MARGIN = 0.5
+
+
+def picture_area(voxels: np.ndarray) -> tuple[slice, slice]:
+    """Give the rows and columns of (phase, slice, y, x) that lie within a margin of one value."""
+    height, width = voxels.shape[2:]
+    whole = (slice(0, height), slice(0, width))
+    is_picture = _varies(voxels, voxels, axis=(2, 3))[..., None, None]
+    lowest = np.fmin.reduce(voxels, axis=(0, 1), where=is_picture, initial=np.inf)
+    highest = np.fmax.reduce(voxels, axis=(0, 1), where=is_picture, initial=-np.inf)
+    rows = np.flatnonzero(_varies(lowest, highest, axis=1))
+    columns = np.flatnonzero(_varies(lowest, highest, axis=0))
+    if min(len(rows), len(columns)) < SHORTEST_SIDE:
+        return whole
+
+    area = (slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1))
+    is_margin = np.ones((height, width), bool)
+    is_margin[area] = False
+    is_black = not highest[is_margin].any() and lowest.min() == 0
+    if is_black and is_margin.mean() < WIDEST_BLACK_MARGIN:
+        return whole
+    return area
+
+
+def _varies(lowest: np.ndarray, highest: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
+    """Tell where there is more than one value along `axis`. NaN does not count as one."""
+    return np.fmax.reduce(highest, axis=axis) > np.fmin.reduce(lowest, axis=axis)
+
+
+def repeated_ends(voxels: np.ndarray) -> list[int]:
+    """List the slices that only repeat the stack's first or last one, as padding by the edge makes them."""
+    first = 0
+    last = voxels.shape[1] - 1
+    while first < last and np.array_equal(voxels[:, first], voxels[:, first + 1]):
+        first += 1
+    while first < last and np.array_equal(voxels[:, last], voxels[:, last - 1]):
+        last -= 1
+    return [index for index in range(voxels.shape[1]) if not first <= index <= last]
