@@ -154,7 +154,7 @@ def _gaps(phase: Sequence[TracedSlice]) -> np.ndarray:
 def _voids(stack: Stack, phase: Sequence[TracedSlice]) -> np.ndarray:
     """Mark the slices in or beside the ventricle that have lost their signal over the heart alone."""
     areas = np.array([polygon_area(one.trace.cavity) for one in phase])
-    over_heart = rasterise(phase[areas.argmax()].trace.cavity, stack.slices.shape[1:])
+    over_heart = rasterise(phase[int(areas.argmax())].trace.cavity, stack.slices.shape[1:])
     brightness = stack.slices[:, over_heart].sum(axis=1)
     is_void = np.zeros(len(phase), bool)
     is_void[1:-1] = brightness[1:-1] < VOID_BELOW * np.minimum(brightness[:-2], brightness[2:])
