@@ -17,7 +17,7 @@ from edgewalk.lv.withheld import withheld_figures
 from edgewalk.results.record import Correction, Record
 from edgewalk.results.result import Result, reviewed_confidence
 
-URGENT_FLAGS = ("no_spacing", "conflicting_spacing")  # printed even where the result is not doubtful
+URGENT_FLAGS = ("no_spacing", "conflicting_spacing", "left_out")  # printed even where the result is not doubtful
 
 
 class Study(Result, Figures):

@@ -20,11 +20,10 @@ from edgewalk.imaging.dicom.stacks import Choice, choose_stack
 from edgewalk.imaging.dicom.timing import is_one_beat, resample
 from edgewalk.imaging.limits import check_mri_size
 from edgewalk.imaging.mri.dicom_beat import beat_flags, leave_out_broken_slices
-from edgewalk.imaging.mri.scan import SHEARED_STACK, Scan
+from edgewalk.imaging.mri.scan import MOST_SHEAR, SHEARED_STACK, Scan
 
 PATIENT_TO_NIFTI = np.diag([-1.0, -1.0, 1.0, 1.0])  # DICOM's axes point left and back, NIfTI's right and forwards
 WHOLE_STEP_WITHIN = 0.15  # a gap's distance from a whole number of steps, to still lie on an even grid; a judgement
-MOST_SHEAR = 0.035  # the tangent of 2 degrees: about two pixels over a stack
 
 REPEATED_SLICE = Reason(
     "repeated_slice", 0.95, "A slice was acquired more than once; the last complete one is used. Left out: {}."

@@ -6,13 +6,11 @@ import nibabel
 import numpy as np
 
 from edgewalk.flags import DOUBTFUL, Flag, Reason
-from edgewalk.imaging.mri.scan import SHEARED_STACK
+from edgewalk.imaging.mri.scan import MOST_SHEAR, SHEARED_STACK
 
 SPACE_UNIT_BITS = 0b111  # of xyzt_units; the higher ones give the unit of time
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # metres and microns; every other code means mm
-# Both are judgements.
-SAME_SIZE_WITHIN = 0.01  # as a share; more than rounding to two decimals makes
-MOST_SHEAR = 0.035  # the tangent of 2 degrees: about two pixels over a stack
+SAME_SIZE_WITHIN = 0.01  # as a share; more than rounding to two decimals makes; a judgement
 
 CONFLICTING_SPACING = Reason(
     "conflicting_spacing",

@@ -10,6 +10,7 @@ from edgewalk.flags import Flag, Reason
 
 PHASE_AXIS = 3  # in a NIfTI file, after the three of space
 
+MOST_SHEAR = 0.035  # the tangent of 2 degrees: about two pixels over a stack; a judgement
 SHEARED_STACK = Reason(
     "sheared_stack",
     0.8,

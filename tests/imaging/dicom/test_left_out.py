@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support.dicom_studies import VOXELS, cine_series, flags_of, write_and_read
 
-from edgewalk.datamodules.simulation.files import SHORT_AXIS
+from edgewalk.datamodules.simulation.files import SHORT_AXIS, dicom_images, write_dicom
 from edgewalk.flags import DOUBTFUL_BELOW
 
 
@@ -58,3 +58,12 @@ def test_one_image_without_a_place_is_named_only_if_it_is_of_the_stacks_series(t
     stray = cine_series(99, [0], phases=[0], ImagePositionPatient=None)
     message = flags_of(write_and_read(tmp_path, images + stray))["left_out"].message
     assert message == "Left out: 1 of the images of series 5, with no usable position or orientation."
+
+
+def test_the_command_prints_what_is_left_out_of_a_sure_result(cine, cli, tmp_path):
+    voxels = cine.voxels[[0, 3]]
+    second_stack = dicom_images(voxels[:, :4], cine.spacing, series=9)
+    study = write_dicom(tmp_path / "study", dicom_images(voxels, cine.spacing) + second_stack)
+    printed = cli("segment", study, "-o", tmp_path / "out").out
+    assert "Left out: series 9" in printed
+    assert "doubtful" not in printed
