@@ -38,11 +38,27 @@ def standard_split(patients: list[str], root: Path | None) -> Split:
     """Follow `splits.csv` where there is one. Otherwise make a fixed draw, keeping ACDC's `testing/` for tests."""
     if root is None:
         return _draw_split(patients, held_out=[])
-    for path in root.iterdir():
-        if path.name.lower() == "splits.csv":
-            return _read_split(path, patients)
-    held_out = [patient for patient in patients if (root / "testing" / patient).is_dir()]
-    return _draw_split(patients, held_out)
+    if table := split_table(root):
+        return _read_split(table, patients)
+    return _draw_split(patients, _held_out(patients, root))
+
+
+def split_table(root: Path) -> Path | None:
+    return next((path for path in root.iterdir() if path.name.lower() == "splits.csv"), None)
+
+
+def _held_out(patients: list[str], root: Path) -> list[str]:
+    return [patient for patient in patients if (root / "testing" / patient).is_dir()]
+
+
+def stated_parts(split: Split, root: Path | None) -> dict[str, str]:
+    """Give each patient's part where the data set states it. What `standard_split` drew is not included."""
+    part_of = {patient: part for part, patients in split.items() for patient in patients}
+    if root and split_table(root):
+        return part_of
+    if root and _held_out(split["test"], root):
+        return {patient: "testing/" if part == "test" else "training/" for patient, part in part_of.items()}
+    return {}
 
 
 def _draw_split(patients: list[str], held_out: list[str]) -> Split:

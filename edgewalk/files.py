@@ -44,18 +44,6 @@ def fingerprint(*parts: object) -> str:
     return text_fingerprint(json.dumps(parts, sort_keys=True, default=str))
 
 
-def folder_fingerprint(root: Path) -> str:
-    """Hash a folder's listing, which changes when any file below it is added, removed or written."""
-    if not root.is_dir():
-        raise InputError(f"{root}: no such data folder")
-    files = sorted(Path(folder, name) for folder, _, names in os.walk(root, followlinks=True) for name in names)
-    listing = []
-    for path in files:
-        status = path.stat()
-        listing.append((path.relative_to(root), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    return fingerprint(listing)
-
-
 def check_format_version(source: object, found: object, current: int) -> None:
     """Refuse what a later release wrote, and what states no version."""
     if not isinstance(found, int):

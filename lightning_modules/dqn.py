@@ -146,7 +146,7 @@ class DQNModule(LightningModule):
         scores = self.validate(self.current_epoch + 1)
         ranking_name, ranking_score = next(iter(scores.items()))
         if self.settings.keep_best and ranking_score <= self.best_score:
-            self.best_score = ranking_score
+            self.best_score = float(ranking_score)  # a checkpoint holds tensors and plain values alone
             self.best_weights = copy.deepcopy(self.online.state_dict())
         self.log(f"val/{ranking_name}", ranking_score, prog_bar=True, logger=False)
         if self.logger:
@@ -170,7 +170,10 @@ class DQNModule(LightningModule):
         self.state = loop["state"].to(self.env.device)
         self.returns = loop["returns"].to(self.env.device)
         self.steps = loop["steps"]
-        self.best_score = loop["best"]["score"]
+        self.best_score = float(loop["best"]["score"])
         self.best_weights = loop["best"].get("weights")
         self.replay.load_state_dict(checkpoint["replay"])
-        self.generator.set_state(checkpoint["random"])
+        if checkpoint["random"].shape == self.generator.get_state().shape:
+            self.generator.set_state(checkpoint["random"])
+        else:  # a CPU and a GPU have different generators; the steps keep it from repeating the first episodes
+            self.generator.manual_seed(self.generator.initial_seed() + self.steps)

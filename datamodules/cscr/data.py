@@ -1,6 +1,7 @@
 """An OCT data set, prepared and split by patient."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -8,13 +9,17 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from edgewalk.datamodules.cache import content_key
 from edgewalk.datamodules.cscr.preparation import PreparedScan, denoised_scene, prepared_scans
+from edgewalk.datamodules.cscr.sources import REPLACED, outside_scans
+from edgewalk.datamodules.fingerprints import thumbnail
+from edgewalk.datamodules.listing import file_statuses, listing_key
 from edgewalk.datamodules.pseudonyms import pseudonym
 from edgewalk.datamodules.simulation.lesions import Scene
 from edgewalk.datamodules.simulation.retina import ABOVE, drawn_retina, flatten
 from edgewalk.datamodules.splits import shuffled
 from edgewalk.errors import InputError
-from edgewalk.files import fingerprint, folder_fingerprint
+from edgewalk.files import fingerprint
 from edgewalk.imaging.oct.bscans import WIDTH
 
 FOLDS = 3  # for data that states none
@@ -32,6 +37,9 @@ class LabelledScan:
     scene: Scene
     normal: bool  # neither it nor any scan in its folder has a lesion
     drawn: bool = False
+    name: str = ""  # of its file, for messages
+    own_pseudonym: str = ""  # from this picture alone
+    thumbnails: Sequence[np.ndarray] = ()  # one, unless its lesion is simulated
 
     @cached_property
     def flat(self) -> np.ndarray | None:
@@ -46,8 +54,10 @@ class LabelledScan:
 @dataclass(frozen=True)
 class OctData:
     layout: str
-    key: str  # changes with the files and with how they are read
+    key: str  # of the scans, their labels and their folds
+    listing_key: str  # of the files' names and times, and how they are read
     scans: list[LabelledScan]
+    stated_parts: dict[str, str]  # each patient's fold, if the data set states them
 
     def split(self, fold: int, lesions_aside: float) -> dict[str, list[LabelledScan]]:
         """Test on `fold` (0 for none), and set validation patients aside from the others."""
@@ -87,34 +97,51 @@ def seeds_of(scans: list[LabelledScan], part: str) -> list[np.ndarray]:
 
 
 def load_oct_data(root: Path | None, cache: Path, label: int | None, denoised: bool, drawn: int) -> OctData:
-    """Read the data set in `root`, or draw retinas if there is none."""
-    key = fingerprint(folder_fingerprint(root), label) if root else fingerprint("drawn", drawn)
-    return _load(key, root, cache, label, denoised, drawn)
+    """Read the data set in `root`, or draw retinas if there is none. The folder round `cache` holds no data."""
+    if root is None:
+        return _load(fingerprint("drawn", drawn), "", root, cache, label, denoised, drawn)
+    key = fingerprint(listing_key(root, left_out=[cache, cache.parent, root / REPLACED]), label)
+    outside_key = fingerprint(list(file_statuses(outside_scans(root))))
+    return _load(key, outside_key, root, cache, label, denoised, drawn)
 
 
 @lru_cache(maxsize=1)  # the jobs of a study follow each other in one process
-def _load(key: str, root: Path | None, cache: Path, label: int | None, denoised: bool, drawn: int) -> OctData:
+def _load(
+    key: str, outside_key: str, root: Path | None, cache: Path, label: int | None, denoised: bool, drawn: int
+) -> OctData:
     if root is None:
         layout = "drawn"
+        stated = {}
         scans = [_drawn_scan(number) for number in range(drawn)]
     else:
-        layout, prepared = prepared_scans(root, cache, key, label)
+        layout, prepared = prepared_scans(root, cache, key + outside_key, label)
         scans = _labelled_scans(prepared, root)
+        stated = {origin.patient: f"fold {origin.fold}" for origin, *_ in prepared if origin.fold}
+    content = _content_key(scans)  # before BM3D, whose last digits differ between computers
     if denoised:
         progress = tqdm(scans, "BM3D", leave=False, delay=2, mininterval=10)
         scans = [replace(scan, scene=denoised_scene(scan.scene, cache)) for scan in progress]
-    return OctData(layout, fingerprint(key, denoised), scans)
+    return OctData(layout, fingerprint(content, denoised), fingerprint(key, denoised), scans, stated)
+
+
+def _content_key(scans: list[LabelledScan]) -> str:
+    arrays = (array for scan in scans for array in (scan.scene.image, scan.scene.pockets, scan.scene.fluid))
+    about = [(scan.patient, scan.fold, scan.normal) for scan in scans]
+    return content_key((array for array in arrays if array is not None), about)
 
 
 def _drawn_scan(number: int) -> LabelledScan:
     scene = Scene(drawn_retina(number), pockets=np.zeros((0, 2, 2)), band=np.full(WIDTH, ABOVE))
+    own_pseudonym = pseudonym(scene.image / 255)
     return LabelledScan(
         patient=f"drawn{number}",
-        pseudonym=pseudonym(scene.image / 255),
+        pseudonym=own_pseudonym,
         fold=1 + number % FOLDS,
         scene=scene,
         normal=True,
         drawn=True,
+        own_pseudonym=own_pseudonym,
+        thumbnails=[thumbnail(scene.image)],
     )
 
 
@@ -128,13 +155,21 @@ def _labelled_scans(prepared: list[PreparedScan], root: Path) -> list[LabelledSc
             raise InputError(f"{root}: the patient {patient!r} is in more than one fold")
 
     dealt_folds = _deal_folds(by_patient)
-    folders_with_lesion = {origin.folder for origin, scene in prepared if len(scene.pockets)}
+    folders_with_lesion = {origin.folder for origin, scene, _ in prepared if len(scene.pockets)}
     scans = []
-    for origin, scene in prepared:
+    for origin, scene, small in prepared:
         first_scan = by_patient[origin.patient][0]
-        fold = origin.fold or dealt_folds[origin.patient]
-        normal = origin.folder not in folders_with_lesion
-        scans.append(LabelledScan(origin.patient, first_scan.origin.pseudonym, fold, scene, normal))
+        labelled = LabelledScan(
+            patient=origin.patient,
+            pseudonym=first_scan.origin.pseudonym,
+            fold=origin.fold or dealt_folds[origin.patient],
+            scene=scene,
+            normal=origin.folder not in folders_with_lesion,
+            name=origin.name,
+            own_pseudonym=origin.pseudonym,
+            thumbnails=[small],
+        )
+        scans.append(labelled)
     return scans
 
 

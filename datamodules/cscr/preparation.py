@@ -10,10 +10,11 @@ import numpy as np
 
 from edgewalk.datamodules.cache import Arrays, cached
 from edgewalk.datamodules.cscr.sources import LabelledPicture, read_labelled_pictures
+from edgewalk.datamodules.fingerprints import thumbnail
 from edgewalk.datamodules.pseudonyms import pseudonym
 from edgewalk.datamodules.simulation.lesions import Scene
 from edgewalk.datamodules.simulation.retina import outer_band
-from edgewalk.errors import InputError
+from edgewalk.errors import InputError, prefix_errors
 from edgewalk.files import fingerprint
 from edgewalk.imaging.oct.bscans import denoise, prepare_bscan
 
@@ -25,11 +26,13 @@ class Origin(NamedTuple):
     fold: int | None  # if the data set states one
     folder: str
     pseudonym: str  # from this picture alone
+    name: str  # for messages
 
 
 class PreparedScan(NamedTuple):
     origin: Origin
     scene: Scene
+    thumbnail: np.ndarray  # of the picture as it came
 
 
 def prepared_scans(root: Path, cache: Path, key: str, label: int | None) -> tuple[str, list[PreparedScan]]:
@@ -53,7 +56,8 @@ def denoised_scene(scene: Scene, cache: Path) -> Scene:
 
 
 def _prepare(labelled: LabelledPicture) -> PreparedScan:
-    bscan = prepare_bscan(labelled.picture)
+    with prefix_errors(labelled.path):
+        bscan = prepare_bscan(labelled.picture)
     scene = Scene(
         image=bscan.image,
         pockets=bscan.from_picture(labelled.pockets),
@@ -63,14 +67,16 @@ def _prepare(labelled: LabelledPicture) -> PreparedScan:
     # The name comes from the raw pixels, so that it outlasts a change in preparation.
     brightest = abs(labelled.picture).max() or 1
     name = pseudonym(labelled.picture / brightest)
-    return PreparedScan(Origin(labelled.patient, labelled.fold, str(labelled.path.parent), name), scene)
+    origin = Origin(labelled.patient, labelled.fold, str(labelled.path.parent), name, labelled.path.name)
+    return PreparedScan(origin, scene, thumbnail(labelled.picture))
 
 
 def _pack(layout: str, scans: Iterable[PreparedScan]) -> Arrays:
     arrays = {}
     origins = []
-    for number, (origin, scene) in enumerate(scans):
+    for number, (origin, scene, small) in enumerate(scans):
         origins.append(origin)
+        arrays[f"thumbnail{number}"] = small
         arrays[f"image{number}"] = scene.image
         arrays[f"pockets{number}"] = scene.pockets
         arrays[f"band{number}"] = scene.band
@@ -90,5 +96,5 @@ def _unpack(arrays: Arrays) -> tuple[str, list[PreparedScan]]:
             band=arrays[f"band{number}"],
             fluid=arrays.get(f"fluid{number}"),
         )
-        scans.append(PreparedScan(Origin(*origin), scene))
+        scans.append(PreparedScan(Origin(*origin), scene, arrays[f"thumbnail{number}"]))
     return layout, scans

@@ -1,5 +1,6 @@
 """Readers for labelled B-scans: a table of key points, or fluid masks."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,20 +10,23 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from edgewalk.datamodules.cscr.label_tables import MEASUREMENTS, Row, labelled_rows
+from edgewalk.datamodules.mask_fit import wrong_turn
 from edgewalk.datamodules.pairs import has_images_and_masks, image_mask_pairs
 from edgewalk.errors import InputError, prefix_errors
 from edgewalk.imaging.oct.readers import read_oct
-from edgewalk.imaging.oct.tip_tables import TIP_COLUMNS, read_tips, whole_number
+from edgewalk.imaging.oct.tip_tables import read_tips, whole_number
 from edgewalk.imaging.pictures import read_pixels
-from edgewalk.tables import read_table
 
-Row = dict[str, str]
-
-TABLE_NAMES = ("labels.csv", "measurements.csv")
-STATUSES_LEFT_OUT = ("unsure", "error")
+TABLE_NAMES = ("labels.csv", MEASUREMENTS)
+REPLACED = "replaced"  # where an output folder of `measure` keeps results that were redone
 FEWEST_PATIENTS = 3  # one each to train, validate and test on
 
-# These three are judgements.
+# By how much a turned mask must fit better; in OCTDL's training and validation scans, every turn fits worse.
+GAIN_IN_ONE_BSCAN = 0.5
+
+# These four are judgements.
+LARGEST_FLUID_SHARE = 0.5  # of a picture; a mask that marks more is inverted
 SOFT_MASK_LEVELS = 10  # a mask with this many values is taken for a blurred or compressed one, not for several labels
 SMALLEST_POCKET_AREA = 8  # pixels; anything smaller is a stray mark
 SIDE_MARGIN = 2  # columns; fluid that comes this near the picture's side runs off it
@@ -40,16 +44,30 @@ class LabelledPicture:
 
 def read_labelled_pictures(root: Path, label: int | None) -> tuple[str, Iterator[LabelledPicture]]:
     """Recognise a folder's layout and read it. Returns the layout's name, and its pictures."""
+    if table := label_table(root):
+        return "key-points", _read_key_points(table)
+    if has_images_and_masks(root):
+        return "masks", _read_masks(root, label)
+    raise InputError(f"{root}: found neither a labels.csv of key points nor images/ beside masks/")
+
+
+def label_table(root: Path) -> Path | None:
+    """Find the table of key points, if the data set has that layout."""
     tables = {path.name.lower(): path for path in root.iterdir() if path.suffix.lower() == ".csv"}
     for name in TABLE_NAMES:
         if name in tables:
-            return "key-points", _read_key_points(tables[name])
-    if has_images_and_masks(root):
-        return "masks", _read_masks(root, label)
-    if len(tables) == 1:
+            return tables[name]
+    if len(tables) == 1 and not has_images_and_masks(root):
         (only_table,) = tables.values()
-        return "key-points", _read_key_points(only_table)
-    raise InputError(f"{root}: found neither a labels.csv of key points nor images/ beside masks/")
+        return only_table
+    return None
+
+
+def outside_scans(root: Path) -> list[Path]:
+    """List the scans that a table of key points names outside its own folder."""
+    table = label_table(root)
+    paths = {_scan_path(row, root).resolve() for row in labelled_rows(table).values()} if table else set()
+    return sorted(path for path in paths if not path.is_relative_to(root.resolve()))
 
 
 class _ScanAddress(NamedTuple):
@@ -59,15 +77,13 @@ class _ScanAddress(NamedTuple):
 
 
 def _read_key_points(table: Path) -> Iterator[LabelledPicture]:
-    rows = read_table(table, ["file", *TIP_COLUMNS])
+    rows = labelled_rows(table)
     # In `measurements.csv` an examination stands for a patient, if there are enough to split by.
     examinations = {row.get("examination") for row in rows.values()}
     patient_stand_in = "examination" if len(examinations) >= FEWEST_PATIENTS else "file"
     read_pages = lru_cache(maxsize=1)(_read_pages)  # a volume's rows follow each other
     seen = set()
     for line, row in rows.items():
-        if row.get("status", "").lower() in STATUSES_LEFT_OUT:
-            continue
         with prefix_errors(f"{table}, row {line}"):
             address, picture = _read_scan(row, table.parent, read_pages)
             if address in seen:
@@ -83,13 +99,18 @@ def _read_pages(path: Path, part: int) -> list[np.ndarray]:
     return [image.pixels for image in read_oct(path, part)]
 
 
+def _scan_path(row: Row, folder: Path) -> Path:
+    """Find the scan that a row names: at its `source` if that is still there, or else beside the table."""
+    source = row.get("source", "")
+    return Path(source) if os.path.isfile(source) else folder / row["file"].replace("\\", "/")
+
+
 def _read_scan(
     row: Row, folder: Path, read_pages: Callable[[Path, int], list[np.ndarray]]
 ) -> tuple[_ScanAddress, np.ndarray]:
-    """Read the scan that a row names: from its `source` if that is still there, or else from beside the table."""
-    path = Path(row.get("source", ""))
-    if not path.is_file():
-        path = folder / row["file"].replace("\\", "/")
+    path = _scan_path(row, folder)
+    if row.get("examination") and row.get("source") and not path.is_file():
+        raise InputError(f"{row['source']} is gone; put it back, or run `edgewalk measure` on it where it is now")
     page = whole_number(row, "page")
     address = _ScanAddress(path, part=whole_number(row, "part") or 0, page=page or 0)
     with prefix_errors(row["file"]):
@@ -122,14 +143,20 @@ def _patient_in(row: Row, stand_in_column: str) -> str:
 
 
 def _read_masks(root: Path, label: int | None) -> Iterator[LabelledPicture]:
+    has_fluid = False
     for pair in image_mask_pairs(root):
         with prefix_errors(pair.image):
             picture = read_pixels(pair.image)
         with prefix_errors(pair.mask):
             mask = read_pixels(pair.mask, palette_as_labels=True)
             if mask.shape != picture.shape:
-                raise InputError(f"its size {mask.shape[::-1]} differs from its picture's {picture.shape[::-1]}")
+                raise InputError(
+                    f"its size {mask.shape[::-1]} differs from its picture's {picture.shape[::-1]}; "
+                    "save it the same way up and at the same size"
+                )
             fluid = _fluid_in(mask, label)
+            _check_fluid(picture, fluid)
+        has_fluid |= bool(fluid.any())
         yield LabelledPicture(
             pair.image,
             pair.patient,
@@ -138,6 +165,15 @@ def _read_masks(root: Path, label: int | None) -> Iterator[LabelledPicture]:
             pockets=tips_of_mask(fluid),
             fluid=fluid.astype(np.uint8) * 255,
         )
+    if label is not None and not has_fluid:
+        raise InputError(f"label={label} occurs in no mask of {root / 'masks'}; name the value that marks the fluid")
+
+
+def _check_fluid(picture: np.ndarray, fluid: np.ndarray) -> None:
+    if fluid.mean() > LARGEST_FLUID_SHARE:
+        raise InputError("marks most of the picture as fluid; invert it, or name the fluid's value with label=N")
+    if turn := wrong_turn([picture[None]], [fluid[None]], GAIN_IN_ONE_BSCAN):
+        raise InputError(f"it seems {turn} against its picture; save it the same way up")
 
 
 def _fluid_in(mask: np.ndarray, label: int | None) -> np.ndarray:

@@ -8,23 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgewalk.datamodules.cache import Arrays, cached
+from edgewalk.datamodules.cache import Arrays, cached, content_key
+from edgewalk.datamodules.listing import listing_key
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.phantoms import phantom_exams
 from edgewalk.datamodules.lv.sources import read_exams
-from edgewalk.datamodules.pseudonyms import pseudonym
-from edgewalk.datamodules.splits import Split, standard_split
+from edgewalk.datamodules.splits import Split, standard_split, stated_parts
 from edgewalk.errors import InputError
-from edgewalk.files import fingerprint, folder_fingerprint
+from edgewalk.files import fingerprint
 from edgewalk.imaging.mri.stacks import CAVITY, Stack
 
 
 @dataclass
 class LVData:
     layout: str
-    key: str  # changes with the files and with how they are read
+    key: str  # of the scans, their labels and their split
+    listing_key: str  # of the files' names and times, and how they are read
     exams: list[Exam]
     split: Split
+    stated_parts: dict[str, str]  # by patient, as far as the data set itself divides them
 
     def part(self, name: str) -> list[Exam]:
         """Select the exams of `train`, `val` or `test` patients, or `all`."""
@@ -37,25 +39,32 @@ class LVData:
 
 
 def load_lv_data(root: Path | None, cache: Path, label: int | None, wall_label: int | None, phantoms: int) -> LVData:
-    """Read the data set in `root`, or draw phantoms if there is none."""
-    key = fingerprint(folder_fingerprint(root), label, wall_label) if root else fingerprint("phantom", phantoms)
-    layout, exams = _load_exams(key, root, cache, label, wall_label, phantoms)
+    """Read the data set in `root`, or draw phantoms if there is none. The folder round `cache` holds no data."""
+    if root:
+        listing = fingerprint(listing_key(root, left_out=[cache, cache.parent]), label, wall_label)
+    else:
+        listing = fingerprint("phantom", phantoms)
+    layout, content, exams = _load_exams(listing, root, cache, label, wall_label, phantoms)
     patients = list(dict.fromkeys(exam.patient for exam in exams))
-    return LVData(layout, key, exams, standard_split(patients, root))
+    split = standard_split(patients, root)
+    return LVData(layout, fingerprint(content, split), listing, exams, split, stated_parts(split, root))
 
 
 @lru_cache(maxsize=1)  # the jobs of a study follow each other in one process
 def _load_exams(
     key: str, root: Path | None, cache: Path, label: int | None, wall_label: int | None, phantoms: int
-) -> tuple[str, list[Exam]]:
+) -> tuple[str, str, list[Exam]]:
+    """Returns the layout's name, a key of the exams' content, and the exams."""
+
     def prepare() -> Arrays:
         if root is None:
             return _pack("phantom", phantom_exams(phantoms))
         return _pack(*read_exams(root, label, wall_label))
 
-    layout, exams = _unpack(cached(cache, ("lv", key), prepare))
+    arrays = cached(cache, ("lv", key), prepare)
+    layout, exams = _unpack(arrays)
     _give_pseudonyms(exams)
-    return layout, exams
+    return layout, content_key(arrays.values()), exams
 
 
 class _IndexEntry(NamedTuple):
@@ -66,6 +75,7 @@ class _IndexEntry(NamedTuple):
     spacing: tuple[float, float] | None
     slice_spacing: float | None
     has_walls: bool
+    name: str
 
 
 def _pack(layout: str, exams: list[Exam]) -> Arrays:
@@ -74,7 +84,8 @@ def _pack(layout: str, exams: list[Exam]) -> Arrays:
     for number, exam in enumerate(exams):
         arrays[f"slices{number}"] = exam.stack.slices
         arrays[f"labels{number}"] = exam.labels
-        entries.append(_IndexEntry(exam.patient, exam.phase, exam.stack.spacing, exam.slice_spacing, exam.has_walls))
+        spacings = (exam.stack.spacing, exam.slice_spacing)
+        entries.append(_IndexEntry(exam.patient, exam.phase, *spacings, exam.has_walls, exam.name))
     arrays["index"] = np.array(json.dumps([layout, entries]))
     return arrays
 
@@ -82,9 +93,9 @@ def _pack(layout: str, exams: list[Exam]) -> Arrays:
 def _unpack(arrays: Arrays) -> tuple[str, list[Exam]]:
     layout, entries = json.loads(arrays["index"].item())
     exams = []
-    for number, (patient, phase, spacing, slice_spacing, has_walls) in enumerate(entries):
+    for number, (patient, phase, spacing, slice_spacing, has_walls, name) in enumerate(entries):
         stack = Stack(arrays[f"slices{number}"], tuple(spacing) if spacing else None)
-        exams.append(Exam(patient, phase, stack, arrays[f"labels{number}"], slice_spacing, has_walls))
+        exams.append(Exam(patient, phase, stack, arrays[f"labels{number}"], slice_spacing, has_walls, name=name))
     return layout, exams
 
 
@@ -93,5 +104,5 @@ def _give_pseudonyms(exams: list[Exam]) -> None:
     pseudonyms: dict[str, str] = {}
     for exam in exams:
         if exam.patient not in pseudonyms:
-            pseudonyms[exam.patient] = pseudonym(exam.stack.slices)
+            pseudonyms[exam.patient] = exam.own_pseudonym
         exam.pseudonym = pseudonyms[exam.patient]

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgewalk.datamodules.fingerprints import thumbnail
+from edgewalk.datamodules.pseudonyms import pseudonym
 from edgewalk.imaging.contours import NO_CONTOUR, largest_contour
 from edgewalk.imaging.mri.stacks import CAVITY, Stack
 
@@ -25,7 +27,16 @@ class Exam:
     labels: np.ndarray  # (slice, y, x): 1 cavity, 2 myocardium
     slice_spacing: float | None = None
     has_walls: bool = False
-    pseudonym: str = ""
+    pseudonym: str = ""  # the patient's
+    name: str = ""  # of its image file, for messages
+
+    @cached_property
+    def own_pseudonym(self) -> str:
+        return pseudonym(self.stack.slices)
+
+    @property
+    def thumbnails(self) -> list[np.ndarray]:
+        return [thumbnail(image) for image in self.stack.slices]
 
     def regions(self, index: int) -> np.ndarray:
         """Mask a slice's cavity and, where walls are labelled, all within its outer contour: (y, x, 2)."""

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.sunnybrook import CASE_NAME, contour_files, read_sunnybrook
+from edgewalk.datamodules.lv.volumes import labels_on_image, read_volume
 from edgewalk.datamodules.pairs import ImageMaskPair, has_images_and_masks, image_mask_pairs, is_nifti, scan_stem
 from edgewalk.errors import InputError, prefix_errors
 from edgewalk.files import natural_order
-from edgewalk.imaging.mri.nifti import read_nifti
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, Stack
-from edgewalk.imaging.pictures import read_pixels
 
 ACDC_CAVITY = 3
 ACDC_MYOCARDIUM = 2
@@ -36,6 +35,8 @@ def read_exams(root: Path, label: int | None, wall_label: int | None) -> tuple[s
         exams = []
         for info_file in info_files:
             exams += _read_acdc_patient(info_file, label or ACDC_CAVITY, wall_label or ACDC_MYOCARDIUM)
+        if wall_label is None and not any((exam.labels == MYOCARDIUM).any() for exam in exams):
+            exams = [replace(exam, has_walls=False) for exam in exams]
         return "acdc", exams
 
     if contour_files(root):
@@ -67,32 +68,15 @@ def _find_by_ending(paths_by_stem: dict[str, Path], ending: str) -> Path | None:
     return next((path for stem, path in paths_by_stem.items() if stem.endswith(ending)), None)
 
 
-class _Volume(NamedTuple):
-    voxels: np.ndarray  # (slice, y, x)
-    spacing: tuple[float, float] | None = None
-    slice_spacing: float | None = None
-
-
-def _read_volume(path: Path, is_mask: bool) -> _Volume:
-    """Read a NIfTI file, or a picture as a volume of one slice."""
-    with prefix_errors(path):
-        if not is_nifti(path):
-            return _Volume(read_pixels(path, palette_as_labels=is_mask)[None])
-        scan = read_nifti(path)
-        if len(scan.voxels) > 1:
-            raise InputError("training takes one phase a file, not a whole cine")
-        return _Volume(scan.voxels[0], scan.spacing, scan.slice_spacing)
-
-
 def _read_exam(pair: ImageMaskPair, phase: str, label: int | None, wall_label: int | None) -> Exam:
-    image = _read_volume(pair.image, is_mask=False)
-    mask = _read_volume(pair.mask, is_mask=True).voxels
+    image = read_volume(pair.image, is_mask=False)
+    mask = read_volume(pair.mask, is_mask=True)
     with prefix_errors(pair.mask):
-        if mask.shape != image.voxels.shape:
-            raise InputError(f"its size {mask.shape[::-1]} differs from its image's {image.voxels.shape[::-1]}")
-        labels = _standard_labels(mask, label, wall_label)
+        mask = mask._replace(voxels=_standard_labels(np.nan_to_num(mask.voxels), label, wall_label))
+        labels = labels_on_image(mask, image)
     stack = Stack.from_voxels(image.voxels, image.spacing)
-    return Exam(pair.patient, phase, stack, labels, image.slice_spacing, has_walls=wall_label is not None)
+    has_walls = wall_label is not None
+    return Exam(pair.patient, phase, stack, labels, image.slice_spacing, has_walls, name=pair.image.name)
 
 
 def _standard_labels(mask: np.ndarray, label: int | None, wall_label: int | None) -> np.ndarray:

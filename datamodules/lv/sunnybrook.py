@@ -1,22 +1,22 @@
 """Sunnybrook DICOM images with their contour files, in the challenge's layout or the renamed one."""
 
 import re
-import warnings
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pydicom
 
 from edgewalk.datamodules.lv.exams import Exam
-from edgewalk.errors import InputError, first_line
+from edgewalk.errors import InputError, prefix_errors
 from edgewalk.imaging.contours import rasterise
+from edgewalk.imaging.dicom.frames import read_frames, read_images, reading
 from edgewalk.imaging.mri.stacks import Stack
 from edgewalk.tables import read_table
 
 CASE_NAME = re.compile(r"(?P<group>SC-[A-Z]+(?:-N?I)?)-0*(?P<number>\d+)", re.IGNORECASE)  # "SC-HF-I-01"
 IMAGE_NUMBER = re.compile(r"(\d+)\.dcm$", re.IGNORECASE)
+CONTOUR_NUMBER = re.compile(r"(\d+)-icontour-manual\.txt$")  # "IM-0001-0048-icontour-manual.txt"
 PHASES = 20  # a case's images are numbered through the phases of one slice, then those of the next
 
 
@@ -28,8 +28,8 @@ class _SliceFiles(NamedTuple):
 class _ContouredSlice(NamedTuple):
     pixels: np.ndarray
     cavity: np.ndarray  # a mask
-    position: np.ndarray  # of the first pixel, in mm
-    spacing: tuple[float, float]  # mm along x and y
+    position: np.ndarray  # of the first pixel, in mm; NaN if it is not stated
+    spacing: tuple[float, float] | None  # mm along x and y
 
 
 def contour_files(root: Path) -> list[Path]:
@@ -56,11 +56,17 @@ def _match_files(root: Path) -> dict[str, dict[int, list[_SliceFiles]]]:
     cases: dict[str, dict[int, list[_SliceFiles]]] = defaultdict(lambda: defaultdict(list))
     for contour in contour_files(root):
         case = _case_of(contour)
-        *_, digits, _kind, _method = contour.name.split("-")  # "IM-0001-0048-icontour-manual.txt"
-        number = int(digits)
+        digits = CONTOUR_NUMBER.search(contour.name)
+        if digits is None:
+            raise InputError(f"{contour}: its name lacks its image's number, as in IM-0001-0048-icontour-manual.txt")
+        number = int(digits[1])
         if case is None or (case, number) not in images:
             raise InputError(f"{contour}: found no DICOM image for this contour")
-        cases[case][number % PHASES].append(_SliceFiles(images[case, number], contour))
+        of_phase = cases[case][number % PHASES]
+        for earlier in of_phase:
+            if earlier.image == images[case, number]:
+                raise InputError(f"{contour}: {earlier.contour} outlines the same image; keep one of them")
+        of_phase.append(_SliceFiles(images[case, number], contour))
     return cases
 
 
@@ -95,22 +101,45 @@ def _case_of(path: Path) -> str | None:
 
 def _read_exam(case: str, files: list[_SliceFiles]) -> Exam:
     slices = [_read_slice(image, contour) for image, contour in files]
+    for (image, _), one in zip(files, slices, strict=True):
+        if one.pixels.shape != slices[0].pixels.shape:
+            raise InputError(f"{image}: its size differs from that of {files[0].image.name}; is it of another series?")
     stack = Stack.from_voxels(np.stack([one.pixels for one in slices]), slices[-1].spacing)
     labels = np.stack([one.cavity for one in slices]).astype(np.uint8)
     gaps = np.linalg.norm(np.diff([one.position for one in slices], axis=0), axis=1)
-    slice_spacing = float(np.median(gaps)) if len(gaps) else None
-    return Exam(case, phase="", stack=stack, labels=labels, slice_spacing=slice_spacing)
+    slice_spacing = float(np.median(gaps)) if len(gaps) and np.isfinite(gaps).all() else None
+    return Exam(case, phase="", stack=stack, labels=labels, slice_spacing=slice_spacing, name=files[0].image.name)
 
 
 def _read_slice(image: Path, contour: Path) -> _ContouredSlice:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # the set's UIDs break the standard
-            dataset = pydicom.dcmread(image)
-            pixels = dataset.pixel_array.astype(np.float32)
-        position = np.array(dataset.ImagePositionPatient, float)
-        between_rows, between_columns = dataset.PixelSpacing
-        spacing = (float(between_columns), float(between_rows))
-        points = np.loadtxt(contour, ndmin=2) - 1  # counted from 1
-        return _ContouredSlice(pixels, rasterise(points, pixels.shape), position, spacing)
-    except Exception as error:
-        raise InputError(f"{image} with {contour.name}: cannot be read ({first_line(error)})") from error
+    with prefix_errors(image.parent), reading(image):
+        frames = read_frames([image])
+        if len(frames) != 1:
+            raise InputError(f"{image.name} is not a DICOM file of one image")
+        ((frame, pixels),) = read_images(frames)
+        stated = frame.get("ImagePositionPatient", "PlanePositionSequence")
+        position = np.array(stated, float).reshape(3) if stated else np.full(3, np.nan)
+        spacing = frame.spacing
+    with prefix_errors(contour):
+        cavity = rasterise(_read_contour(contour, pixels.shape), pixels.shape)
+        if not cavity.any():
+            raise InputError("its points enclose no pixel; draw it again, or delete the file")
+    return _ContouredSlice(pixels, cavity, position, spacing)
+
+
+def _read_contour(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """Read lines of `x y`, which count from 1, as points that count from 0."""
+    height, width = shape
+    points = []
+    for number, line in enumerate(path.read_text("utf-8-sig", errors="replace").splitlines(), start=1):
+        cells = line.partition("#")[0].split()
+        if not cells:
+            continue
+        try:
+            x, y = map(float, cells)
+        except ValueError:
+            raise InputError(f"line {number} is not two numbers, x and y; mend it, or delete the file") from None
+        if not (0 <= x <= width + 1 and 0 <= y <= height + 1):
+            raise InputError(f"line {number} is not a point in its image, which is {width} x {height} pixels")
+        points.append((x - 1, y - 1))
+    return np.reshape(points, (-1, 2))

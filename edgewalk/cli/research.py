@@ -75,15 +75,16 @@ def compare(
 
 
 def export(
-    run: Annotated[str, Argument(help="A run id.")],
+    run: Annotated[str, Argument(help="A run id, or `shipped`.")],
     out: Annotated[Path | None, Option("--out", "-o", help="The folder to write. Default: model-RUN.")] = None,
+    task: Annotated[str, Option(help="Which shipped weights: lv or cscr.")] = "",
     overwrite: Overwrite = False,
 ) -> None:
     """Copy a run's model to a folder that works without MLflow."""
     from edgewalk.models.loading import export
 
     out = out or Path(f"model-{Path(run).name[:8]}")
-    export(run, out, overwrite)
+    export(run, out, overwrite, task)
     tell(str(out))
 
 

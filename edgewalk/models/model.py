@@ -2,11 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 import safetensors.torch
 import torch
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from torch import Tensor, nn
 
 from edgewalk.errors import InputError, first_line, prefix_errors
@@ -26,7 +26,10 @@ class Provenance(BaseModel, frozen=True, defer_build=True):
     name: str | None = None
     trained_on: str | None = None
     terms: str | None = None
-    seen: list[str] = []  # pseudonyms of the training and validation patients, whom `evaluate` leaves out
+    seen: list[str] = []  # pseudonyms of the training and validation patients, who stay out of test scores
+    # By pseudonym, the fingerprints of their images, which know them again in other files.
+    fingerprints: dict[str, Annotated[str, Field(pattern=r"^([0-9a-f]{64} ?)*$")]] = {}
+    held_out: list[str] = []  # pseudonyms of its test scans, which were compared with those images in full
     run_id: str | None = None
 
 

@@ -73,7 +73,7 @@ Widths = Annotated[tuple[Count, ...], Field(min_length=1), must_be("a list of ch
 
 def _explain(problem: Mapping[str, Any]) -> str:
     key = ".".join(map(str, problem["loc"]))
-    given = f"{key or 'settings'}={_as_override(problem['input'])}"
+    given = f"{key or 'settings'}={as_override(problem['input'])}"
     match problem["type"]:
         case "value_error" if isinstance(problem["ctx"]["error"], _NotAllowed):
             return f"{given} must be {problem['ctx']['error']}"
@@ -90,10 +90,10 @@ def _explain(problem: Mapping[str, Any]) -> str:
     return f"{given} must be a group of settings"
 
 
-def _as_override(value: object) -> str:
+def as_override(value: object) -> str:
     """Spell a value as it is typed on the command line."""
     if isinstance(value, list | tuple):
-        return f"[{','.join(map(_as_override, value))}]"
+        return f"[{','.join(map(as_override, value))}]"
     if isinstance(value, bool):
         return str(value).lower()
     return "null" if value is None else str(value)

@@ -26,15 +26,16 @@ OmegaConf.register_new_resolver("by_budget", _by_budget, replace=True)
 def compose(overrides: Sequence[str]) -> RunSettings:
     """Apply overrides such as `budget=full` to the files in `conf/`."""
     with override_errors(), hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"):
-        return resolve(hydra.compose("config", list(overrides)))
+        return resolve(hydra.compose("config", list(overrides)), overrides)
 
 
-def resolve(composed: DictConfig) -> RunSettings:
-    """Fill in the interpolations of what Hydra composed, and validate it."""
+def resolve(composed: DictConfig, overrides: Sequence[str]) -> RunSettings:
+    """Fill in the interpolations of what Hydra composed from these overrides, and validate it."""
     if composed.budget not in BUDGETS:  # most other values depend on it
         raise InputError(f"budget={composed.budget} must be smoke, quick or full")
     with override_errors():
-        return RunSettings.parse(OmegaConf.to_container(composed, resolve=True))
+        settings = RunSettings.parse(OmegaConf.to_container(composed, resolve=True))
+    return settings.replace(overridden=[override.partition("=")[0].lstrip("+~") for override in overrides])
 
 
 @contextmanager

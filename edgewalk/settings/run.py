@@ -11,9 +11,12 @@ from edgewalk.settings.lv import TRACER, LVSettings
 
 TaskName = Literal["lv", "cscr"]
 Budget = Literal["smoke", "quick", "full"]
+Accelerator = Literal["auto", "cpu", "cuda"]
 
 # These say where or how fast a run happens, not what it computes.
-RUNTIME_KEYS = {"data", "workers", "skip_finished", "stage_scope"}
+RUNTIME_KEYS = {"data", "workers", "skip_finished", "stage_scope", "overridden"}
+# These are logged, but an unfinished run goes on with other values.
+HARDWARE_KEYS = {"accelerator", "devices"}
 
 
 class RunSettings(Settings):
@@ -37,7 +40,7 @@ class RunSettings(Settings):
     """The terms to record with the weights."""
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**63), must_be("a whole number from 0 to 2**63 - 1")]
 
-    accelerator: Literal["auto", "cpu", "cuda"]
+    accelerator: Accelerator
     devices: Count
     """More than one trains the supervised stages under DDP."""
     workers: CountOrZero
@@ -55,6 +58,9 @@ class RunSettings(Settings):
     """The study's row."""
     parent: Text | None
     """The id of the study's run."""
+
+    overridden: tuple[str, ...] = ()
+    """The keys that the command named. `init` does not change these."""
 
     lv: LVSettings
     cscr: CscrSettings

@@ -1,4 +1,4 @@
-"""Keeping the default SQLite store usable after MLflow is upgraded, and after its folder is moved or copied."""
+"""Keeping a SQLite store usable after MLflow is upgraded, and after its folder is moved or copied."""
 
 import shutil
 import sqlite3
@@ -20,8 +20,8 @@ OTHER_SCHEMA = "out-of-date database schema"  # MLflow's words; the error has no
 BUSY_TIMEOUT_SECONDS = 30
 
 
-def is_uri_of(uri: str, database: Path) -> bool:
-    return uri.startswith("sqlite:") and Path(make_url(uri).database or "").resolve() == database
+def sqlite_file(uri: str) -> Path | None:
+    return Path(make_url(uri).database or "").resolve() if uri.startswith("sqlite:") else None
 
 
 def open_upgraded(uri: str, database: Path) -> MlflowClient:
@@ -42,8 +42,11 @@ def open_upgraded(uri: str, database: Path) -> MlflowClient:
     return MlflowClient(uri)
 
 
-def follow_folder(database: Path, artifact_root: Path) -> None:
-    """Point the store at the artifacts beside it. MLflow keeps whole paths, and has no call that changes them."""
+def follow_folder(database: Path, artifact_root: Path, is_shared: bool) -> None:
+    """Point the store at the artifacts in `artifact_root`. MLflow keeps whole paths, and has no call to change them.
+
+    A store that `is_shared` may serve other folders too, so it follows only experiments whose files are here.
+    """
     new_root = artifact_root.as_uri()
     with closing(sqlite3.connect(database, BUSY_TIMEOUT_SECONDS)) as connection, connection:
         stale = connection.execute(
@@ -53,10 +56,14 @@ def follow_folder(database: Path, artifact_root: Path) -> None:
         )
         for experiment, old_root in stale.fetchall():
             old_folder = Path(url2pathname(urlparse(old_root).path))
-            runs = connection.execute("SELECT run_uuid FROM runs WHERE experiment_id = ?", (experiment,))
-            for (run_id,) in runs.fetchall():
+            rows = connection.execute("SELECT run_uuid FROM runs WHERE experiment_id = ?", (experiment,))
+            runs = [run_id for (run_id,) in rows]
+            runs_here = {run_id for run_id in runs if (artifact_root / run_id).exists()}
+            if is_shared and not runs_here:
+                continue
+            for run_id in runs:
                 # A run whose files are only at the old place goes on using them there.
-                if (artifact_root / run_id).exists() or not (old_folder / run_id).exists():
+                if run_id in runs_here or not (old_folder / run_id).exists():
                     connection.execute(
                         "UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?) WHERE run_uuid = ?",
                         (old_root, new_root, run_id),

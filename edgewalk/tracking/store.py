@@ -2,6 +2,8 @@
 
 import logging
 import os
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +12,7 @@ from urllib.parse import quote
 
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Run
+from mlflow.entities import LifecycleStage, Run
 from mlflow.exceptions import MlflowException
 
 from edgewalk.errors import InputError, first_line
@@ -56,23 +58,37 @@ def lock(name: str) -> FileLock:
 
 
 def connect() -> MlflowClient:
-    """Open the store. The default one is first brought up to date with MLflow, and with where its folder now is."""
+    """Open the store. The default one is first brought up to date with MLflow, and any in SQLite with a move."""
     logging.getLogger("mlflow.store.db.utils").disabled = True  # it prints tracebacks of errors that it also raises
     uri = tracking_uri()
     with lock("store"):  # two processes creating the tables at once would break them
-        if not migration.is_uri_of(uri, database()):
-            return MlflowClient(uri)
-        client = migration.open_upgraded(uri, database())
-        migration.follow_folder(database(), artifact_root())
+        file = migration.sqlite_file(uri)
+        is_default = file == database()
+        client = migration.open_upgraded(uri, database()) if is_default else MlflowClient(uri)
+        if file and file.is_file():
+            migration.follow_folder(file, artifact_root(), is_shared=not is_default)
         return client
 
 
 def experiment_id(client: MlflowClient, name: str) -> str:
     """Find the experiment, or create it."""
     with lock("store"):
-        if experiment := client.get_experiment_by_name(name):
-            return experiment.experiment_id
-        return client.create_experiment(name, None if is_server() else artifact_root().as_uri())
+        experiment = client.get_experiment_by_name(name)
+        if experiment is None:
+            return client.create_experiment(name, None if is_server() else artifact_root().as_uri())
+    if experiment.lifecycle_stage == LifecycleStage.DELETED:
+        raise InputError(
+            f"the experiment {name!r} was deleted, and MLflow keeps its name; train with another experiment=NAME, "
+            f"or restore it: {_restore_command(experiment.experiment_id)}"
+        )
+    return experiment.experiment_id
+
+
+def _restore_command(experiment: str) -> str:
+    command = f"{shlex.quote(sys.executable)} -m mlflow experiments restore -x {experiment}"
+    if tracking_uri() != _default_uri():
+        return command  # the user's own address is set already, and may hold a password
+    return f"MLFLOW_TRACKING_URI={shlex.quote(_default_uri())} {command}"
 
 
 def find_run(run_id: str) -> Run:

@@ -2,9 +2,11 @@
 
 import sys
 import time
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import MLFlowLogger
@@ -15,6 +17,14 @@ from edgewalk.errors import InputError, first_line
 from edgewalk.files import atomic_write, check_format_version
 
 CHECKPOINT_VERSION = 1
+
+
+def numpy_scores_allowed() -> AbstractContextManager[None]:
+    """Let a `weights_only` load read NumPy floats too, as stored checkpoints hold their best score. It runs no code."""
+    rebuild_scalar = np.float64(0).__reduce__()[0]
+    return torch.serialization.safe_globals(
+        [rebuild_scalar, np.dtype, np.dtypes.Float64DType, np.dtypes.Float32DType]  # type: ignore[list-item]
+    )
 
 
 class Progress(Callback):
@@ -51,7 +61,8 @@ class Checkpoint(Callback):
         if not self.path.exists():
             return None
         try:
-            version = torch.load(self.path, "cpu", weights_only=True)["format_version"]
+            with numpy_scores_allowed():
+                version = torch.load(self.path, "cpu", weights_only=True)["format_version"]
         except Exception as error:
             cause = first_line(error)[:80]
             raise InputError(f"{self.path}: damaged ({cause}); delete it to train this stage again") from error

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from edgewalk.cscr.finding import SIDES
 from edgewalk.cscr.model import CscrModel
+from edgewalk.datamodules.copies import check_stated_parts, find_copies, without_copies
 from edgewalk.datamodules.cscr.data import LabelledScan, load_oct_data, seeds_of
 from edgewalk.datamodules.cscr.samples import AnchorSamples, DenseSamples
 from edgewalk.datamodules.cscr.scenes import SceneSource
@@ -21,6 +22,7 @@ from edgewalk.rl.key_points import VALIDATION_OFFSETS, WINDOW, KeyPointSearch
 from edgewalk.settings.run import RunSettings
 from edgewalk.tracking import store
 from edgewalk.tracking.runs import TrackedRun
+from edgewalk.training.oct_folders import check_oct_folder
 from edgewalk.training.stages import Stage, StageTrainer
 from edgewalk.training.task import Task, note_pseudonyms
 
@@ -32,6 +34,10 @@ class CscrTask(Task[CscrModel, LabelledScan]):
         cscr = settings.cscr
         cache = store.home() / "cache"
         data = load_oct_data(settings.data_folder, cache, settings.label, cscr.denoise, cscr.drawn_retinas)
+        if settings.data_folder:
+            check_oct_folder(settings.data_folder)
+        copies = find_copies(data.scans) if settings.data else []
+        check_stated_parts(copies, data.stated_parts)
         note_pseudonyms(data.key, data.scans)
         self._folds = sorted({scan.fold for scan in data.scans})
         fold = settings.fold
@@ -41,7 +47,8 @@ class CscrTask(Task[CscrModel, LabelledScan]):
         self.settings = settings.replace(fold=fold)
         self.layout = data.layout
         self.data_key = data.key
-        self.parts = data.split(fold, cscr.lesions_aside)
+        self.listing_key = data.listing_key
+        self.parts = without_copies(data.split(fold, cscr.lesions_aside), copies)
         self.model_settings = cscr.for_model()
 
     @property

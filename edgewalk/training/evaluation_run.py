@@ -7,8 +7,11 @@ from pathlib import Path
 
 from edgewalk.console import tell
 from edgewalk.cscr.model import CscrModel
+from edgewalk.datamodules.copies import AnyCase, check_stated_parts, find_copies
 from edgewalk.datamodules.cscr.data import load_oct_data
+from edgewalk.datamodules.lv.checks import check_labels
 from edgewalk.datamodules.lv.data import load_lv_data
+from edgewalk.datamodules.splits import split_table
 from edgewalk.errors import InputError
 from edgewalk.evaluation.registry import MAIN_SCORE
 from edgewalk.evaluation.scoring import log_cscr_scores, log_doubt_check, log_lv_scores
@@ -18,7 +21,9 @@ from edgewalk.models.loading import model_folder
 from edgewalk.models.model import Model, read_description
 from edgewalk.tracking import store
 from edgewalk.tracking.runs import RunRequest, TrackedRun, tracked_run
-from edgewalk.training.task import AnyCase, note_pseudonyms
+from edgewalk.training.oct_folders import check_oct_folder
+from edgewalk.training.seen import seen_patients
+from edgewalk.training.task import note_pseudonyms
 
 SIMULATED_LESIONS = 100
 
@@ -38,6 +43,8 @@ def evaluate(model: str, task: str, options: Evaluation) -> str:
     """Score a run's model, an exported folder or `task`'s shipped weights. Returns the new run's id."""
     if task not in MAIN_SCORE:
         raise InputError(f"--task {task} must be {' or '.join(MAIN_SCORE)}")
+    if any(value is not None and value < 1 for value in (options.label, options.wall_label)):
+        raise InputError("--label and --wall-label must be at least 1, as 0 is the background")
     with model_folder(model, task) as folder:
         if read_description(folder).task == LVModel.task:
             run = _evaluate_lv(LVModel.load(folder), options)
@@ -51,8 +58,11 @@ def _evaluate_lv(model: LVModel, options: Evaluation) -> TrackedRun:
     if options.split not in (None, "train", "val", "test", "all"):
         raise InputError(f"--split {options.split} must be train, val, test or all")
     data = load_lv_data(options.data, store.home() / "cache", options.label, options.wall_label, phantoms=0)
-    has_split_table = any(path.name.lower() == "splits.csv" for path in options.data.iterdir())
-    exams = _unseen(data.part(options.split or ("test" if has_split_table else "all")), model, options)
+    check_labels(data.exams, options.label, options.wall_label)
+    part = options.split or ("test" if split_table(options.data) else "all")
+    if part != "all":
+        check_stated_parts(find_copies(data.exams), data.stated_parts)
+    exams = _unseen(data.part(part), model, options)
     note_pseudonyms(data.key, exams)
     with _evaluation_run(model, options, data.layout, data.key) as run:
         log_lv_scores(run, model, exams, "test")
@@ -65,6 +75,7 @@ def _evaluate_cscr(model: CscrModel, options: Evaluation) -> TrackedRun:
     if options.split not in (None, "all"):
         raise InputError(f"--split {options.split} must be all for OCT data")
     data = load_oct_data(options.data, store.home() / "cache", options.label, model.settings.denoise, drawn=0)
+    check_oct_folder(options.data)
     scans = _unseen(data.scans, model, options)
     note_pseudonyms(data.key, scans)
     with _evaluation_run(model, options, data.layout, data.key) as run:
@@ -95,11 +106,11 @@ def _evaluation_run(
 
 def _unseen(cases: Sequence[AnyCase], model: Model, options: Evaluation) -> list[AnyCase]:
     """Leave out the patients that the model trained or validated on, unless a split was asked for."""
-    seen = {case.pseudonym for case in cases} & set(model.provenance.seen)
+    seen = seen_patients(cases, model.provenance)
     if seen:
         fate = "scored too" if options.split else "left out"
         tell(f"{len(seen)} patients were in this model's training or validation data; they are {fate}.")
-    kept = [case for case in cases if options.split or case.pseudonym not in seen]
+    kept = [case for case in cases if options.split or case.patient not in seen]
     if not kept:
         raise InputError("the model has seen every patient here; --split all scores them anyway")
     return kept

@@ -29,10 +29,11 @@ def run_job(composed: DictConfig) -> None:
     # A launcher sends this function to its worker by name, which imports this module and so the `by_budget` resolver.
     with one_line_errors():
         job = HydraConfig.get()
+        overrides = list(job.overrides.task)
         if composed.study and composed.variant:
-            row = study_plan(composed.study).models[composed.variant]
-            composed = hydra.compose("config", [*job.overrides.task, *row])
-        settings = resolve(composed)
+            overrides += study_plan(composed.study).models[composed.variant]
+            composed = hydra.compose("config", overrides)
+        settings = resolve(composed, overrides)
         if settings.skip_finished is None:
             settings = settings.replace(skip_finished=job.mode == RunMode.MULTIRUN)
         if not settings.parent:

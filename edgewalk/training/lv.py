@@ -7,10 +7,12 @@ from lightning import LightningDataModule, LightningModule
 from torch import nn
 from torch.utils.data import DataLoader
 
+from edgewalk.datamodules.copies import check_stated_parts, find_copies, without_copies
+from edgewalk.datamodules.lv.checks import check_labels
 from edgewalk.datamodules.lv.data import load_lv_data
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.samples import CropSamples, LocatorSamples
-from edgewalk.datamodules.splits import first_patients, small_data_split
+from edgewalk.datamodules.splits import PARTS, first_patients, small_data_split
 from edgewalk.evaluation.lv_pictures import states_picture, traces_picture
 from edgewalk.evaluation.lv_scores import PaperCrops, crop_summary
 from edgewalk.evaluation.scoring import log_lv_scores
@@ -37,6 +39,9 @@ class LVTask(Task[LVModel, Exam]):
         lv = settings.lv
         cache = store.home() / "cache"
         data = load_lv_data(settings.data_folder, cache, settings.label, settings.wall_label, lv.phantoms)
+        check_labels(data.exams, settings.label, settings.wall_label)
+        copies = find_copies(data.exams) if settings.data else []
+        check_stated_parts(copies, data.stated_parts)
         if settings.fold:
             data.split = small_data_split(data.split, settings.fold, lv.folds, lv.fold_patients, SPLIT_SEED)
         if lv.train_patients:
@@ -46,12 +51,16 @@ class LVTask(Task[LVModel, Exam]):
         self.settings = settings
         self.layout = data.layout
         self.data_key = data.key
-        self.parts = {part: data.part(part) for part in ("train", "val", "test")}
-        self.patient_counts = {part: len(data.split[part]) for part in self.parts}
+        self.listing_key = data.listing_key
+        self.parts = without_copies({part: data.part(part) for part in PARTS}, copies)
         self.model_settings = lv.for_model(settings.model, all(exam.has_walls for exam in self.parts["train"]))
         # Two seeds a run: the agent's scenes must not be the crops that First-P-Net learned from.
         self.sample_seed = 2 * settings.seed
         self.scene_seed = self.sample_seed + 1
+
+    @property
+    def patient_counts(self) -> dict[str, int]:
+        return {part: len({exam.patient for exam in exams}) for part, exams in self.parts.items()}
 
     @property
     def model_name(self) -> str:

@@ -6,16 +6,17 @@ from tempfile import TemporaryDirectory
 import torch
 
 from edgewalk.console import tell
-from edgewalk.errors import InputError
 from edgewalk.evaluation.registry import MAIN_SCORE
 from edgewalk.evaluation.summary import print_summary
-from edgewalk.models.loading import model_folder
-from edgewalk.models.model import Model, Provenance
+from edgewalk.models.devices import training_device
+from edgewalk.models.model import Provenance
 from edgewalk.settings.run import RunSettings
 from edgewalk.tracking.runs import RunRequest, TrackedRun, tracked_run
 from edgewalk.training.cscr import CscrTask
+from edgewalk.training.first_weights import copy_weights, load_first_model, with_geometry_of
 from edgewalk.training.lv import LVTask
-from edgewalk.training.stages import StageTrainer, training_device
+from edgewalk.training.seen import fingerprints_by_pseudonym, seen_patients
+from edgewalk.training.stages import StageTrainer
 from edgewalk.training.task import AnyModel, Task
 
 TASKS: dict[str, type[Task]] = {"lv": LVTask, "cscr": CscrTask}
@@ -23,18 +24,24 @@ TASKS: dict[str, type[Task]] = {"lv": LVTask, "cscr": CscrTask}
 
 def train(settings: RunSettings) -> str:
     """Train and score a model, or continue the unfinished run with these settings. Returns the run's id."""
-    device = training_device(settings.accelerator)
+    device = training_device(settings.accelerator, settings.devices)
+    first = load_first_model(settings)
+    if first:
+        settings = with_geometry_of(first, settings)
     task = TASKS[settings.task](settings)
     torch.manual_seed(settings.seed)
     model = task.build_model()
-    inherited = _load_first_weights(model, settings.init) if settings.init else None
+    inherited = first.provenance if first else Provenance()
+    if first:
+        copy_weights(first, model)
+        _leave_out_seen(task, inherited)
     request = _request(task, device)
     with tracked_run(request, skip_finished=bool(settings.skip_finished)) as run:
         if run.finished:
             tell(f"Skipped {settings.variant or 'a run'}: it finished as run {run.id}.")
             return run.id
         tell(f"{request.name}: {task.describe_split()}")
-        training_key = task.data_key + "".join(case.pseudonym for case in task.parts["train"])
+        training_key = run.data_key + "".join(case.pseudonym for case in task.parts["train"])
         task.fit(model.to(device), StageTrainer(task.settings, run, training_key, device))
         stored = _store(model, run, _provenance(task, request.name, run.id, inherited), device)
         for part in ("val", "test"):
@@ -69,39 +76,34 @@ def _request(task: Task, device: torch.device) -> RunRequest:
         experiment=settings.experiment,
         params=settings.experiment_values(),
         data_key=task.data_key,
+        listing_key=task.listing_key,
         tags=data_tags(task) | tags | {"device": device.type},
         parent=settings.parent,
         headline=MAIN_SCORE[settings.task].key,
     )
 
 
-def _load_first_weights(model: Model, init: str) -> Provenance:
-    """Copy another model's weights into this one. Returns where those came from."""
-    with model_folder(init, model.task) as folder:
-        source = type(model).load(folder, trainable=True)
-    offered = source.state_dict()
-    needed = model.state_dict()
-    if any(name not in offered or offered[name].shape != tensor.shape for name, tensor in needed.items()):
-        raise InputError(
-            "init: those weights belong to networks of another kind or size; use the preset that made them"
-        )
-    model.load_state_dict({name: offered[name] for name in needed})
-    return source.provenance
+def _leave_out_seen(task: Task, inherited: Provenance) -> None:
+    seen = seen_patients(task.parts["test"], inherited)
+    if seen:
+        task.parts["test"] = [case for case in task.parts["test"] if case.patient not in seen]
+        fate = "they are left out of the test scores" if task.parts["test"] else "that is all, so nothing is tested"
+        tell(f"{len(seen)} test patients were in the first weights' training or validation data; {fate}.")
 
 
-def _provenance(task: Task, run_name: str, run_id: str, inherited: Provenance | None) -> Provenance:
+def _provenance(task: Task, run_name: str, run_id: str, inherited: Provenance) -> Provenance:
     settings = task.settings
     terms = settings.terms or task.data_terms
-    seen = {case.pseudonym for case in task.parts["train"] + task.parts["val"]}
-    if inherited:
-        seen.update(inherited.seen)
-        if inherited.terms and inherited.terms != terms:
-            terms += f" Also those of its first weights: {inherited.terms}"
+    if inherited.terms and inherited.terms != terms:
+        terms += f" Also those of its first weights: {inherited.terms}"
+    seen = task.parts["train"] + task.parts["val"]
     return Provenance(
         name=f"{settings.task}-{run_name}",
         trained_on=task.describe_training_data() if settings.data else "simulated scans",
         terms=terms,
-        seen=sorted(seen),
+        seen=sorted({*inherited.seen, *(case.pseudonym for case in seen)}),
+        fingerprints=fingerprints_by_pseudonym(seen, inherited.fingerprints),
+        held_out=sorted({case.own_pseudonym for case in task.parts["test"]}),
         run_id=run_id,
     )
 

@@ -13,14 +13,13 @@ from lightning import LightningDataModule, LightningModule, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import nn
 
-from edgewalk.errors import InputError
 from edgewalk.files import atomic_write, fingerprint
 from edgewalk.networks.blocks import gains_from_bf16
 from edgewalk.settings.run import RunSettings
 from edgewalk.settings.stages import StageSettings
 from edgewalk.tracking import store
 from edgewalk.tracking.runs import TrackedRun
-from edgewalk.training.callbacks import Checkpoint, Progress, StageLogger
+from edgewalk.training.callbacks import Checkpoint, Progress, StageLogger, numpy_scores_allowed
 
 POINTS_A_CURVE = 50
 ASSUMED_STEPS = 10_000  # spaces the curves' points where a stage counts epochs alone
@@ -34,12 +33,6 @@ class Stage:
     depends_on: object  # plain values outside `settings` that change what it learns
     # Called only if the stage has to be trained. An agent has no data module: it makes its own experience.
     prepare: Callable[[], tuple[LightningModule, LightningDataModule | None]]
-
-
-def training_device(accelerator: str) -> torch.device:
-    if accelerator == "cuda" and not torch.cuda.is_available():
-        raise InputError("accelerator=cuda is not available here; use auto or cpu")
-    return torch.device("cuda" if accelerator != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 class StageTrainer:
@@ -77,7 +70,8 @@ class StageTrainer:
         stage.network.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         module, data = stage.prepare()
         trainer = self._trainer(stage, checkpoint, supervised=data is not None)
-        trainer.fit(module, datamodule=data, ckpt_path=resume_from, weights_only=True)
+        with numpy_scores_allowed():
+            trainer.fit(module, datamodule=data, ckpt_path=resume_from, weights_only=True)
         self.run.log_file(checkpoint.path, "checkpoints")
         (folder / "seconds").write_text(str(time.perf_counter() - started))
         weights = {key: tensor.cpu().contiguous() for key, tensor in stage.network.state_dict().items()}

@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 
 from edgewalk.console import tell
+from edgewalk.datamodules.listing import listing_key
 from edgewalk.errors import InputError
 from edgewalk.evaluation.comparison import layout
 from edgewalk.evaluation.comparison.query import query_runs
 from edgewalk.evaluation.comparison.statistics import means_and_spreads
-from edgewalk.files import folder_fingerprint
 from edgewalk.settings.composition import compose
 from edgewalk.settings.studies import StudyPlan, study_plan
 from edgewalk.tracking import store
@@ -34,7 +34,8 @@ def run_study(name: str, overrides: Sequence[str], only: Sequence[str] | None) -
         name=name,
         experiment=settings.experiment,
         params=settings.replace(study=name).experiment_values(),
-        data_key=folder_fingerprint(settings.data_folder) if settings.data_folder else "",
+        data_key=task.data_key,
+        listing_key=listing_key(settings.data_folder, left_out=[store.home()]) if settings.data_folder else "",
         tags=data_tags(task) | {"study": name},
     )
     with tracked_run(request, reopen=True) as parent:

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
+from edgewalk.datamodules.copies import AnyCase, Case
 from edgewalk.files import atomic_write
 from edgewalk.models.model import Model
 from edgewalk.settings.run import RunSettings
@@ -15,26 +16,16 @@ from edgewalk.training.stages import StageTrainer
 UNKNOWN_TERMS = "Its terms are those of its training data."
 
 
-class Case(Protocol):
-    """A labelled stack or B-scan."""
-
-    @property
-    def patient(self) -> str: ...
-
-    @property
-    def pseudonym(self) -> str: ...
-
-
-AnyCase = TypeVar("AnyCase", bound=Case)
 AnyModel = TypeVar("AnyModel", bound=Model)
 
 
 class Task(ABC, Generic[AnyModel, AnyCase]):
-    """A job's data and its ways of building, fitting and scoring a model. Creating one loads the data."""
+    """A job's data and its ways of building, fitting and scoring a model. Creating one loads and checks its data."""
 
     settings: RunSettings  # with whatever the data decides filled in
     layout: str
-    data_key: str  # changes with the files and with how they are read
+    data_key: str  # changes with the scans, their labels and their split, and not with where they are kept
+    listing_key: str  # changes with the files' names and times, and with how they are read
     parts: dict[str, list[AnyCase]]  # train, val and test
 
     @abstractmethod

@@ -1,8 +1,9 @@
+import cv2
 import numpy as np
 import pytest
 
 from edgewalk.datamodules.cscr.data import load_oct_data
-from edgewalk.datamodules.cscr.sources import tips_of_mask
+from edgewalk.datamodules.cscr.sources import read_labelled_pictures, tips_of_mask
 from edgewalk.datamodules.simulation.files import write_radial_scans
 from edgewalk.errors import InputError
 
@@ -56,3 +57,36 @@ def test_tips_from_a_mask():
     mask[10:20, 30:45] = True
     mask[12:25, 60:] = True  # the wider pocket, which runs off the right side
     np.testing.assert_array_equal(tips_of_mask(mask), [[[60, 24], [np.nan, np.nan]], [[30, 19], [44, 19]]])
+
+
+def test_own_columns_may_repeat_but_tips_may_not(pictures):
+    header, *rows = CLEAN.splitlines()
+    assert len(scans_labelled_by("\n".join([header + ",note,note", *(row + ",a,b" for row in rows)]), pictures)) == 3
+    with pytest.raises(InputError, match="left_x appears twice, and differs in row 2"):
+        scans_labelled_by("\n".join([header + ",left_x", *(row + ",7" for row in rows)]), pictures)
+
+
+@pytest.mark.parametrize(
+    ("change", "label", "message"),
+    [
+        (np.flipud, None, "seems mirrored top to bottom"),
+        (np.fliplr, None, "seems mirrored left to right"),
+        (np.transpose, None, "its size"),
+        (np.invert, None, "marks most of the picture"),
+        (np.copy, 4, "label=4 occurs in no mask"),
+    ],
+)
+def test_a_mask_that_cannot_be_right_is_named(change, label, message, tmp_path):
+    mask = np.zeros((200, 300), np.uint8)
+    mask[50:80, 40:130] = 255
+    picture = np.random.default_rng(0).integers(100, 200, mask.shape, np.uint8) // np.where(mask, 4, 1)
+
+    def read(mask, label):
+        for side, image in (("images", picture), ("masks", mask)):
+            (tmp_path / side / "a").mkdir(parents=True, exist_ok=True)
+            cv2.imwrite(str(tmp_path / side / "a/1.png"), image.astype(np.uint8))
+        return list(read_labelled_pictures(tmp_path, label)[1])
+
+    assert len(read(mask, 255)[0].pockets) == 1
+    with pytest.raises(InputError, match=message):
+        read(change(mask), label)

@@ -1,0 +1,85 @@
+"""`init=`: starting from another model's weights, and from the geometry that they were learned in."""
+
+from typing import Any
+
+from edgewalk.console import tell
+from edgewalk.cscr.model import CscrModel
+from edgewalk.errors import InputError
+from edgewalk.lv.model import LVModel
+from edgewalk.models.loading import model_folder
+from edgewalk.models.model import Model
+from edgewalk.settings.base import as_override
+from edgewalk.settings.lv import TRACER
+from edgewalk.settings.run import RunSettings
+
+MODELS: dict[str, type[Model]] = {"lv": LVModel, "cscr": CscrModel}
+OTHER_NETWORKS = "init: those weights belong to networks of another kind or size; use the preset that made them"
+# The settings that decide a network's shape, what it is shown and what its outputs mean.
+GEOMETRY: dict[str, tuple[str, ...]] = {
+    "lv": (
+        *("neighbours", "crop.size", "locator.widths", "locator.pixel_mm", "locator.patch", "network.widths"),
+        *("agent.width", "agent.dueling"),
+    ),
+    "cscr": (
+        *("denoise", "ilm.widths", "ilm.channels", "ilm.input", "agent.width", "agent.dueling", "agent.shared"),
+        *("agent.rules.patch", "agent.rules.strides", "agent.rules.can_stop", "agent.rules.view"),
+    ),
+}
+GEOMETRY_OF_WALK = {
+    "radial": ("agent.radial.rays", "agent.radial.moves", "agent.radial.features"),
+    "grid": ("agent.grid.layers", "agent.grid.patch", "agent.grid.stride", "agent.grid.homing_stride"),
+}
+
+
+def load_first_model(settings: RunSettings) -> Model | None:
+    if not settings.init:
+        return None
+    with model_folder(settings.init, settings.task) as folder:
+        return MODELS[settings.task].load(folder, trainable=True)
+
+
+def with_geometry_of(first: Model, settings: RunSettings) -> RunSettings:
+    """Take the model's geometry in place of the preset's and the budget's. What the command named stays."""
+    values = settings.plain()
+    offered = first.settings.plain()
+    keys = GEOMETRY[settings.task]
+    if settings.task == "lv":
+        keys += GEOMETRY_OF_WALK[settings.lv.agent.walk]
+    taken = []
+    for key in keys:
+        wanted = _look_up(offered, key)
+        own_key = _key_in_run(key, settings)
+        if wanted is None or wanted == _look_up(values, own_key) or own_key in settings.overridden:
+            continue
+        group, _, name = own_key.rpartition(".")
+        _look_up(values, group)[name] = wanted
+        taken.append(f"{own_key}={as_override(wanted)}")
+    try:
+        adopted = RunSettings.parse(values)
+    except InputError as error:
+        raise InputError(OTHER_NETWORKS) from error
+    if taken:
+        tell(f"From the first weights: {' '.join(taken)}")
+    return adopted
+
+
+def _key_in_run(key: str, settings: RunSettings) -> str:
+    if key == "network.widths" and settings.model != TRACER:
+        return f"lv.baselines.{settings.model}.widths"
+    return f"{settings.task}.{key}"
+
+
+def _look_up(values: dict[str, Any], key: str) -> Any:
+    """Follow a dotted key. Gives None below a part that the model lacks, such as a baseline's agent."""
+    found: Any = values
+    for name in key.split("."):
+        found = found[name] if found else None
+    return found
+
+
+def copy_weights(first: Model, model: Model) -> None:
+    offered = first.state_dict()
+    needed = model.state_dict()
+    if any(name not in offered or offered[name].shape != tensor.shape for name, tensor in needed.items()):
+        raise InputError(OTHER_NETWORKS)
+    model.load_state_dict({name: offered[name] for name in needed})
