@@ -1,5 +1,6 @@
 """The rows to learn from in a table of key points: a `labels.csv`, or the `measurements.csv` of `edgewalk measure`."""
 
+import re
 from pathlib import Path
 
 from edgewalk.errors import InputError
@@ -12,17 +13,19 @@ MEASUREMENTS = "measurements.csv"
 EXAMINATIONS = "examinations.csv"
 REQUIRED_COLUMNS = ("file", *TIP_COLUMNS)
 COLUMNS_USERS_ADD = ("patient", "fold")
-OPTIONAL_COLUMNS = ("status", "verdict", "examination", "source", "page", "part", "row_key", "format_version")
+OPTIONAL_COLUMNS = ("status", "verdict", "confidence", "examination", "source", "page", "part", "row_key")
 STATUSES_LEFT_OUT = ("unsure", "error", "removed")
 REJECTED = ("reject", "rejected")
+ZERO = re.compile(r"0([.,]0*)?")
 
 
 def labelled_rows(table: Path) -> dict[int, Row]:
     """Read the rows that hold a label, by line number."""
-    is_measured = table.name.lower() == MEASUREMENTS
-    rejected = _rejected_examinations(table.with_name(EXAMINATIONS)) if is_measured else set()
-    rows = all_rows(table).items()
-    return {line: row for line, row in rows if _is_label(row) and row.get("examination") not in rejected}
+    rows = {line: row for line, row in all_rows(table).items() if _is_label(row)}
+    if table.name.lower() != MEASUREMENTS:
+        return rows
+    rejected = _rejected_examinations(table.with_name(EXAMINATIONS))
+    return {line: row for line, row in rows.items() if row.get("examination") not in rejected and _was_measured(row)}
 
 
 def all_rows(table: Path) -> dict[int, Row]:
@@ -41,6 +44,11 @@ def all_rows(table: Path) -> dict[int, Row]:
 
 def _is_label(row: Row) -> bool:
     return row.get("status", "").lower() not in STATUSES_LEFT_OUT and row.get("verdict", "").lower() not in REJECTED
+
+
+def _was_measured(row: Row) -> bool:
+    """A picture with no retina has no tips and a confidence of 0. It is no example of a retina without fluid."""
+    return any(row[column] for column in TIP_COLUMNS) or not ZERO.fullmatch(row.get("confidence", ""))
 
 
 def _rejected_examinations(table: Path) -> set[str]:

@@ -4,6 +4,7 @@ import csv
 import shutil
 
 import cv2
+import numpy as np
 import pytest
 from support import configure
 
@@ -72,6 +73,13 @@ def test_what_is_removed_or_rejected_is_skipped_and_a_changed_scan_is_read_again
     shutil.rmtree(tmp_path / "scans/a")
     with pytest.raises(InputError, match=r"scan1\.png is gone"):
         load(out)
+
+
+def test_a_picture_with_no_retina_is_no_normal_scan(tmp_path, cli):
+    eye = write_radial_scans(tmp_path / "eye", 2, 300, 1)
+    cv2.imwrite(str(eye / "scan3.png"), np.random.default_rng(0).integers(0, 255, (500, 750), np.uint8))
+    cli("measure", eye, "-o", tmp_path / "out")
+    assert [scan.name for scan in load(tmp_path / "out").scans] == ["scan1.png", "scan2.png"]
 
 
 def test_one_scan_in_two_folds_is_refused(tmp_path):
