@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from edgewalk.results.job import ROW_KEY, Table
 from edgewalk.results.listing import Listing, keyed_line
@@ -16,8 +16,21 @@ from edgewalk.results.row_keys import RowKey, is_unedited
 from edgewalk.tables import Sheet, cell_text, csv_line, parse_sheet
 
 REMOVED = "removed"  # the status of a row that is kept for its notes alone
-# A user's column: its heading as typed, and how many before it have the same.
-Heading = tuple[str, int]
+SPARE_CELL = -1  # the empty last cell of every row, which stands for any column that the table lacks
+
+
+class Heading(NamedTuple):
+    """Of a user's column."""
+
+    text: str  # as typed
+    repeat: int  # how many columns before it have the same
+
+
+class Clue(NamedTuple):
+    """Cells that may tell whose row it is."""
+
+    kind: Literal["source and name", "source", "name"]
+    values: tuple[object, ...]
 
 
 class Place(NamedTuple):
@@ -26,6 +39,10 @@ class Place(NamedTuple):
     name: str
     index: int  # type: ignore[assignment]
     key: str  # as it would be written now
+
+    @property
+    def row(self) -> tuple[str, int]:
+        return self.name, self.index
 
 
 @dataclass
@@ -47,9 +64,8 @@ class EditedTable:
         sheet = parse_sheet(content, path, required) if content.strip() else Sheet(list(table.all_columns), [])
         width = max([len(sheet.header), *(len(cells) for _, cells in sheet.rows)])
         self.positions = _own_positions(sheet, table)
-        self._editable = [self.positions.get(column, width) for column in table.editable]
-        self._key_at = self.positions.get(ROW_KEY, width)
-        # One spare cell stands for every column of ours that the user has deleted.
+        self._editable = [self.positions.get(column, SPARE_CELL) for column in table.editable]
+        self._key_at = self.positions.get(ROW_KEY, SPARE_CELL)
         self.rows = [self._row(line, cells + [""] * (width + 1 - len(cells))) for line, cells in sheet.rows]
         self.user_columns = self._user_columns(sheet.header, width)
 
@@ -61,9 +77,10 @@ class EditedTable:
     def _user_columns(self, header: list[str], width: int) -> dict[Heading, int]:
         columns: dict[Heading, int] = {}
         for position in sorted(set(range(width)) - set(self.positions.values())):
-            heading = header[position] if position < len(header) else ""
-            if heading.strip() or any(row.cells[position].strip() for row in self.rows):
-                columns[heading, sum(heading == earlier for earlier, _ in columns)] = position
+            text = header[position] if position < len(header) else ""
+            if text.strip() or any(row.cells[position].strip() for row in self.rows):
+                repeat = sum(earlier.text == text for earlier in columns)
+                columns[Heading(text, repeat)] = position
         return columns
 
     def own_cells(self, row: TypedRow) -> dict[str, str]:
@@ -90,16 +107,16 @@ class EditedTable:
     def rewritten(self, listings: Mapping[str, Listing], last_written: bytes) -> str:
         """Write the results' rows with the user's cells beside them. A row that was deleted gets its cells back."""
         self.find_places(listings)
-        typed = {row.place[:2]: row for row in self.rows if row.place}
+        typed = {row.place.row: row for row in self.rows if row.place}
         columns = list(self.user_columns)
         earlier_notes = {}
         lacks_rows = len(typed) < sum(len(listing["lines"][self.table.file]) for listing in listings.values())
         if columns and lacks_rows and last_written != self.content:
             earlier = EditedTable(self.table, self.path, last_written)
             earlier.find_places(listings)
-            earlier_notes = {row.place[:2]: earlier._notes(row, columns) for row in earlier.rows if row.place}
+            earlier_notes = {row.place.row: earlier._notes(row, columns) for row in earlier.rows if row.place}
         no_notes = "," * len(columns)
-        lines = [csv_line([*self.table.all_columns, *(heading for heading, _ in columns)])]
+        lines = [csv_line([*self.table.all_columns, *(heading.text for heading in columns)])]
         for name, listing in listings.items():
             for index, line in enumerate(listing["lines"][self.table.file]):
                 row = typed.get((name, index))
@@ -131,11 +148,11 @@ class EditedTable:
         return os.path.isdir(self.path.parent / cells[self.table.name_column])
 
     def _as_typed(self, row: TypedRow) -> str:
-        return csv_line([row.cells[self.positions.get(column, -1)] for column in self.table.all_columns])
+        return csv_line([row.cells[self.positions.get(column, SPARE_CELL)] for column in self.table.all_columns])
 
     def _notes(self, row: TypedRow, columns: Sequence[Heading]) -> str:
         """Give the user's cells as the end of a line. They are the user's own text, so nothing is escaped."""
-        cells = [row.cells[self.user_columns.get(column, -1)] for column in columns]
+        cells = [row.cells[self.user_columns.get(column, SPARE_CELL)] for column in columns]
         return csv_line(["", *cells]) if any(cells) else "," * len(cells)
 
 
@@ -165,15 +182,18 @@ class _Places:
                 self.by_id[key.partition("-")[0]] = Place(name, index, key)
 
     def by_cells(self, cells: Mapping[str, str], trust_name: bool) -> Place | None:
-        """A name is not trusted in a row whose key has led nowhere: another patient may have that name by now."""
+        """Find the one row that the cells point to.
+
+        A name is not trusted in a row whose key has led nowhere: another patient may have that name by now.
+        """
         for clue in self._clues(cells):
             found = self._by_clue.get(clue, [])
-            if len(found) == 1 and (trust_name or clue[0] != "name"):
+            if len(found) == 1 and (trust_name or clue.kind != "name"):
                 return found[0]
         return None
 
     @cached_property
-    def _by_clue(self) -> dict[tuple[object, ...], list[Place]]:
+    def _by_clue(self) -> dict[Clue, list[Place]]:
         places = defaultdict(list)
         for name, lines in self.lines.items():
             for index, values in enumerate(csv.reader(lines)):
@@ -182,15 +202,16 @@ class _Places:
                     places[clue].append(Place(name, index, cells[ROW_KEY]))
         return places
 
-    def _clues(self, cells: Mapping[str, str]) -> Iterator[tuple[object, ...]]:
+    def _clues(self, cells: Mapping[str, str]) -> Iterator[Clue]:
+        """Yield what a row says of its identity, the surest first."""
         name = cells[self.table.name_column]
         within = tuple(_whatever_its_format(cells.get(column, "")) for column in self.table.row_columns)
         source = cells.get("source")
         if source:
-            yield "both", source, name, within
-            yield "source", source, within
-        yield "name", name, within
-        yield "name", _whatever_its_format(name), within
+            yield Clue("source and name", (source, name, within))
+            yield Clue("source", (source, within))
+        yield Clue("name", (name, within))
+        yield Clue("name", (_whatever_its_format(name), within))
 
 
 def _whatever_its_format(cell: str) -> object:

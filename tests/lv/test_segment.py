@@ -150,7 +150,7 @@ def test_results_are_never_lost(cli, tmp_path, volume):
     assert cli("segment", first, "-o", out, "--spacing", "1.5,1.5,5", "--overwrite").code == 0
     assert result_of(out / "a") != before and (out / "a/notes.txt").read_text() == "mine"
     (tmp_path / "a/index.html").write_text("my page")
-    assert "something else" in cli("segment", first, "-o", tmp_path / "a").err
+    assert "index.html, which this job did not write" in cli("segment", first, "-o", tmp_path / "a").err
     assert len(cli("segment", first, "-o", first / "under a file").err.splitlines()) == 1
 
 
