@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from edgewalk.flags import DOUBTFUL_BELOW, Flag
+from edgewalk.flags import DOUBTFUL_BELOW, Flag, Reason
 from edgewalk.results.record import VerdictName
 from edgewalk.results.stored import Stored
 
@@ -76,6 +76,9 @@ class Measurement:
     @property
     def doubtful(self) -> bool:
         return self.confidence < DOUBTFUL_BELOW
+
+    def has_flag(self, reason: Reason) -> bool:
+        return any(flag.code == reason.code for flag in self.flags)
 
     @property
     def label(self) -> str:

@@ -9,6 +9,19 @@ DOUBTFUL_SPREAD = 4.0  # pixels; flags a third of simulated validation lesions, 
 
 UNREADABLE = Reason("unreadable", NOT_MEASURED, "{}")
 NOT_OCT = Reason("not_oct", NOT_MEASURED, "No retina was found. Is this an OCT B-scan?")
+NOT_A_B_SCAN = Reason(
+    "not_a_b_scan", FOR_INFORMATION, "It is taken for another kind of picture, and left out of the examination."
+)
+KEEPS_ANGLE = Reason(
+    "keeps_angle",
+    FOR_INFORMATION,
+    "It keeps its angle. If it is not one of the radial scans, take it out and measure again.",
+)
+NO_SCALE = Reason(
+    "no_scale",
+    FOR_INFORMATION,
+    "No µm are given, because {}. Give the right one with --pixel-size LATERAL,AXIAL in µm.",
+)
 RUNS_OFF = Reason("runs_off", FOR_INFORMATION, "The lesion runs off the {} of the picture, so it has no diameter.")
 OTHER_POCKETS = Reason("other_pockets", DOUBTFUL, "There are {} pockets; the widest is measured.")
 JOINED_POCKETS = Reason(
@@ -18,7 +31,7 @@ JOINED_POCKETS = Reason(
 UNSURE_LESION = Reason("unsure_lesion", FOR_INFORMATION, "It is unsure whether there is fluid.")
 UNSURE_TIP = Reason("unsure_tip", FOR_INFORMATION, "The {} tip is unsure.")
 # A user who places a tip says that there is fluid, and where it ends.
-ANSWERED_BY_ANY_TIP = (NOT_OCT.code, UNSURE_LESION.code, RUNS_OFF.code)
+ANSWERED_BY_ANY_TIP = (NOT_OCT.code, NOT_A_B_SCAN.code, KEEPS_ANGLE.code, UNSURE_LESION.code, RUNS_OFF.code)
 
 
 def tip_confidence(spread: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ class Finding:
     """A scan's widest pocket of fluid, if it has one, in the prepared scan's pixels."""
 
     is_retina: bool = True
+    is_several_scans: bool = False  # one above another
     found: bool = False
     certainty: float = 1.0  # that there is a lesion, or that there is none
     tips: np.ndarray = field(default_factory=no_points)  # (side, xy); NaN where a tip is off the image

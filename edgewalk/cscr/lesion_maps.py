@@ -13,6 +13,9 @@ from edgewalk.imaging.contours import rescale
 from edgewalk.networks.ilm import CELL
 
 LEAST_RETINA = 0.6  # share of columns; a picture with retina in fewer is not taken for a B-scan
+THINNEST_RETINA = 5  # cells; a thinner band on the retina map is noise
+# Share of columns that cross two retinas. Single training and simulated scans reach 0.2, and stacked ones 0.5 or more.
+STACKED_ABOVE = 0.35
 
 SHORT_GAP = 3  # cells; a run of lesion columns carries on across it
 SURE_ABOVE = 0.8  # the chance at which a column is surely lesion, and not just probably
@@ -56,6 +59,8 @@ Pocket = list[Run]  # from left to right; between two runs the roof touches the 
 
 def read_evidence(evidence: Evidence, zoom: np.ndarray) -> Finding:
     """Describe the widest pocket. `zoom` leads from the pixels that the maps cover to the prepared scan's."""
+    if (_count_retinas(evidence.retina) > 1).mean() > STACKED_ABOVE:
+        return Finding(is_several_scans=True)
     has_retina = (evidence.retina > 0.5).any(axis=0)
     if has_retina.mean() < LEAST_RETINA:
         return Finding(is_retina=False)
@@ -79,6 +84,14 @@ def read_evidence(evidence: Evidence, zoom: np.ndarray) -> Finding:
         finding.tips[side] = rescale(tip, zoom)
         finding.spread[side] = spread
     return finding
+
+
+def _count_retinas(retina: np.ndarray) -> np.ndarray:
+    """Count the separate bands of retina that each column crosses."""
+    kernel = np.ones((THINNEST_RETINA, 1))
+    bands = cv2.morphologyEx((retina > SURE_ABOVE).astype(np.uint8), cv2.MORPH_OPEN, kernel)
+    bands = cv2.morphologyEx(bands, cv2.MORPH_CLOSE, kernel)
+    return (np.diff(bands.astype(int), axis=0, prepend=0) > 0).sum(axis=0)
 
 
 def pockets_of(lesion: np.ndarray) -> list[Pocket]:

@@ -6,25 +6,34 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from edgewalk.cscr.answer import Answer, Measurement, Point
-from edgewalk.cscr.doubt import UNREADABLE, judge, tip_confidence
+from edgewalk.cscr.doubt import KEEPS_ANGLE, NOT_A_B_SCAN, NOT_OCT, UNREADABLE, judge, tip_confidence
 from edgewalk.cscr.finding import Finding
 from edgewalk.cscr.model import CscrModel
 from edgewalk.cscr.result import Examination
+from edgewalk.cscr.scales import ScaledScan, withhold_impossible_scales
+from edgewalk.cscr.screening import SEVERAL_SCANS, screen
 from edgewalk.errors import InputError, first_line
-from edgewalk.imaging.oct.bscans import BScan, crop, denoise, prepare_bscan, resized
-from edgewalk.imaging.oct.image import OctImage, pixel_size_um
+from edgewalk.imaging.oct.bscans import BScan, denoise, resized
+from edgewalk.imaging.oct.image import NotOctError, OctImage
 from edgewalk.imaging.oct.inputs import ExaminationFiles, find_examinations
+from edgewalk.imaging.oct.looks import Looks
 from edgewalk.imaging.oct.readers import read_oct
+from edgewalk.imaging.oct.scale import retina_thickness
+from edgewalk.imaging.pictures import DamagedPageError
 from edgewalk.models.loading import load_model
 
 SCANS_AT_ONCE = 48  # the agents of all of them walk as one batch, and memory stays flat
 FUNDUS_WIDTH = 640
 JPEG_QUALITY = 80
+# Judgements. A size outside these is in another unit, whatever the scan.
+SMALLEST_PIXEL_UM = 0.2
+LARGEST_PIXEL_UM = 300
 
 
 def measure(
@@ -52,20 +61,28 @@ def measure(
 def check_pixel_size(pixel_size: Sequence[float] | None) -> None:
     if pixel_size is None:
         return
-    if len(pixel_size) != 2 or pixel_size_um(pixel_size[0] / 1000, pixel_size[1] / 1000) is None:
+    if len(pixel_size) != 2 or not all(SMALLEST_PIXEL_UM < size < LARGEST_PIXEL_UM for size in pixel_size):
         raise InputError("--pixel-size takes LATERAL,AXIAL in µm (not mm), such as 11.6,3.9")
 
 
 def measure_examination(
     files: ExaminationFiles, model: CscrModel, pixel_size: Sequence[float] | None, radial: bool
 ) -> Answer:
-    reader = _ExaminationReader(files, pixel_size)
+    reader = _ExaminationReader(files, model, pixel_size)
     prepared = reader.prepared_scans()
+    scaled = []
+    fundus = None
     while batch := list(itertools.islice(prepared, SCANS_AT_ONCE)):
-        images = [denoise(scan.image) if model.settings.denoise else scan.image for _, scan in batch]
-        for (measurement, scan), finding in zip(batch, model.find(images), strict=True):
-            _record(measurement, scan, finding)
-    fundus = reader.fundus
+        images = [denoise(one.scan.image) if model.settings.denoise else one.scan.image for one in batch]
+        for one, finding in zip(batch, model.find(images), strict=True):
+            _record(one, finding)
+            shows_retina = bool(one.measurement.jpeg)
+            if not one.measurement.has_flag(NOT_A_B_SCAN) and one.measurement.status != "error":
+                thickness = retina_thickness(one.scan.image) / one.scan.zoom[1] if shows_retina else None
+                scaled.append(ScaledScan(one.measurement, thickness, one.has_placeholder_size))
+            if fundus is None and shows_retina and one.fundus is not None and Looks.of(one.fundus).may_be_fundus:
+                fundus = one.fundus
+    withhold_impossible_scales(scaled, is_given=bool(pixel_size))
     if radial and not any(scan.line for scan in reader.measurements):
         _spread_evenly(reader.measurements)
         fundus = None  # where the lines lie on it is not known
@@ -79,18 +96,26 @@ def measure_examination(
     )
 
 
+class _Prepared(NamedTuple):
+    measurement: Measurement  # to be filled
+    scan: BScan
+    may_be_b_scan: bool
+    fundus: np.ndarray | None
+    has_placeholder_size: bool
+
+
 class _ExaminationReader:
     """Reads scans one at a time, and gathers what their files say of the examination."""
 
-    def __init__(self, files: ExaminationFiles, pixel_size: Sequence[float] | None) -> None:
+    def __init__(self, files: ExaminationFiles, model: CscrModel, pixel_size: Sequence[float] | None) -> None:
         self.files = files
+        self.model = model
         self.pixel_size = pixel_size
         self.measurements: list[Measurement] = []
         self.eye: str | None = None
-        self.fundus: np.ndarray | None = None
 
-    def prepared_scans(self) -> Iterator[tuple[Measurement, BScan]]:
-        """Yield each scan with its measurement to fill. A bad file adds a measurement with the status `error`."""
+    def prepared_scans(self) -> Iterator[_Prepared]:
+        """Yield each scan for the model. Any other picture or bad file adds a measurement that is already complete."""
         if self.files.problem:
             self._add_error(self.files.name, self.files.path, self.files.problem)
             return
@@ -100,19 +125,23 @@ class _ExaminationReader:
             first = len(self.measurements)
             try:
                 for image in read_oct(path, self.files.part):
-                    yield self._add_scan(name, path, image)
+                    if prepared := self._add_picture(name, path, image):
+                        yield prepared
             except (InputError, OSError) as error:
-                self._add_error(name, path, first_line(error))
+                for _ in range(error.pages_lost if isinstance(error, DamagedPageError) else 1):
+                    self._add_error(name, path, first_line(error), isinstance(error, NotOctError))
             pages = self.measurements[first:]
             if len(pages) > 1:
                 for page, measurement in enumerate(pages):
                     measurement.page = page
 
-    def _add_error(self, name: str, path: Path, cause: str) -> None:
-        self.measurements.append(Measurement(name, str(path), flags=[UNREADABLE.flag(cause)]))
+    def _add_error(self, name: str, path: Path, cause: str, is_stray: bool = False) -> None:
+        flags = [UNREADABLE.flag(cause)]
+        if is_stray:
+            flags.append(NOT_A_B_SCAN.flag())
+        self.measurements.append(Measurement(name, str(path), flags=flags))
 
-    def _add_scan(self, name: str, path: Path, image: OctImage) -> tuple[Measurement, BScan]:
-        scan = prepare_bscan(image.pixels)
+    def _add_picture(self, name: str, path: Path, image: OctImage) -> _Prepared | None:
         pixel_um = self.pixel_size or image.pixel_um
         height, width = image.pixels.shape
         measurement = Measurement(
@@ -121,20 +150,20 @@ class _ExaminationReader:
             pixel_um=list(pixel_um) if pixel_um else None,
             line=None if image.line is None else image.line.round(3).tolist(),
             size=[width, height],
-            box=list(scan.box),
-            jpeg=_jpeg(scan.image),
+            box=[0, 0, width, height],
         )
         self.measurements.append(measurement)
         self.eye = self.eye or image.eye
-        if self.fundus is None:
-            self.fundus = _fundus_of(image, scan)
-        return measurement, scan
-
-
-def _fundus_of(image: OctImage, scan: BScan) -> np.ndarray | None:
-    """Take the export's own fundus picture, or else one that stands beside the scan."""
-    fundus = crop(image.pixels, scan.fundus_box) if image.fundus is None and scan.fundus_box else image.fundus
-    return fundus if fundus is not None and fundus.size else None
+        try:
+            scan, may_be_b_scan, fundus = screen(image, self.model)
+        except InputError as error:
+            measurement.flags = [UNREADABLE.flag(first_line(error))]
+            return None
+        if scan is None:
+            _record_no_retina(measurement, may_be_b_scan)
+            return None
+        measurement.box = list(scan.box)
+        return _Prepared(measurement, scan, may_be_b_scan, fundus, image.has_placeholder_size and not pixel_um)
 
 
 def _fundus_jpeg(fundus: np.ndarray) -> bytes:
@@ -148,14 +177,26 @@ def _jpeg(image: np.ndarray) -> bytes:
 
 
 def _spread_evenly(measurements: Sequence[Measurement]) -> None:
-    """Give the scans lines through one centre, from the horizontal and anticlockwise through 180 degrees."""
-    for index, measurement in enumerate(measurements):
-        angle = math.pi * index / len(measurements)
+    """Give the B-scans lines through one centre, from the horizontal and anticlockwise through 180 degrees."""
+    b_scans = [measurement for measurement in measurements if not measurement.has_flag(NOT_A_B_SCAN)]
+    for index, measurement in enumerate(b_scans):
+        if not measurement.jpeg:
+            measurement.flags.append(KEEPS_ANGLE.flag())
+        angle = math.pi * index / len(b_scans)
         measurement.line = [[-math.cos(angle), math.sin(angle)], [math.cos(angle), -math.sin(angle)]]
 
 
-def _record(measurement: Measurement, scan: BScan, finding: Finding) -> None:
+def _record_no_retina(measurement: Measurement, may_be_b_scan: bool) -> None:
+    measurement.status = "none"
+    measurement.flags = [NOT_OCT.flag()]
+    if not may_be_b_scan:
+        measurement.flags.append(NOT_A_B_SCAN.flag())
+        measurement.pixel_um = None
+
+
+def _record(prepared: _Prepared, finding: Finding) -> None:
     """Fill in a measurement from what was found, in the file's own pixels."""
+    measurement, scan = prepared.measurement, prepared.scan
 
     def in_file(points: np.ndarray) -> list:
         inside = scan.to_picture(points).clip(0, np.subtract(measurement.size, 1))
@@ -164,6 +205,13 @@ def _record(measurement: Measurement, scan: BScan, finding: Finding) -> None:
     def tip_in_file(tip: np.ndarray) -> Point | None:
         return in_file(tip) if np.isfinite(tip).all() else None
 
+    if finding.is_several_scans:
+        measurement.flags = [UNREADABLE.flag(SEVERAL_SCANS)]
+        return
+    if not finding.is_retina:
+        _record_no_retina(measurement, prepared.may_be_b_scan)
+        return
+    measurement.jpeg = _jpeg(scan.image)  # only now: a picture without a retina may show a name
     measurement.confidence, measurement.flags = judge(finding)
     if not finding.found:
         measurement.status = "none"

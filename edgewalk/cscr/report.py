@@ -71,7 +71,7 @@ def _cards(examination: Examination) -> list[Card]:
         elif key in examination.withheld:
             cards.append(Card(label, "", withheld_because=examination.withheld[key]))
     with_fluid = examination.counts["lesion"] + examination.counts["partial"]
-    return [*cards, Card("Scans with fluid", f"{with_fluid} of {len(examination.counted_scans)}")]
+    return [*cards, Card("Scans with fluid", f"{with_fluid} of {len(examination.counted_b_scans)}")]
 
 
 def diameter_chart(*examinations: Examination) -> Chart:
@@ -79,7 +79,7 @@ def diameter_chart(*examinations: Examination) -> Chart:
     by_angle = all(examination.is_radial for examination in examinations)
     series = []
     for examination in examinations:
-        scans = examination.counted_scans
+        scans = examination.counted_b_scans
         places = [scan.angle_deg or 0.0 for scan in scans] if by_angle else range(len(scans))
         series.append(Series(places, [getattr(scan, f"diameter_{unit}") for scan in scans]))
     return line_chart(series, "Scan angle (°)" if by_angle else "Scan", f"Diameter ({UNITS[unit]})")
@@ -87,7 +87,7 @@ def diameter_chart(*examinations: Examination) -> Chart:
 
 def front_view(examination: Examination) -> FrontView | None:
     """Lay out the scan lines and the lesion's outline on them. The outline is open where a scan gave no tip."""
-    scans = examination.counted_scans
+    scans = examination.counted_b_scans
     if not examination.is_radial or not scans:
         return None
     lines = _lines_in_view(np.array([scan.line for scan in scans]), examination.fundus_size)

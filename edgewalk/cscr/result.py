@@ -6,7 +6,7 @@ from typing import Any, Self, get_args
 
 from edgewalk.cscr.answer import Answer, Measurement, Status
 from edgewalk.cscr.corrections import ExaminationRecord, SetTips
-from edgewalk.cscr.doubt import NOT_OCT
+from edgewalk.cscr.doubt import NO_SCALE, NOT_A_B_SCAN, NOT_OCT
 from edgewalk.flags import Flag
 from edgewalk.results.record import Record
 from edgewalk.results.result import Result, reviewed_confidence
@@ -41,13 +41,14 @@ class Examination(Result):
     @property
     def unit(self) -> str:
         """`um` where every scan that counts has a pixel size, else `px`."""
-        readable = [scan for scan in self.scans if scan.status != "error"]
+        readable = [scan for scan in _b_scans(self.scans) if scan.status != "error"]
         return "um" if readable and all(scan.pixel_um for scan in readable) else "px"
 
     @property
     def is_radial(self) -> bool:
-        angles = [round(scan.angle_deg) for scan in self.scans if scan.angle_deg is not None]
-        if len(angles) < len(self.scans):
+        scans = _b_scans(self.scans)
+        angles = [round(scan.angle_deg) for scan in scans if scan.angle_deg is not None]
+        if len(angles) < len(scans):
             return False
         return any(PARALLEL_WITHIN_DEG < angle - min(angles) < 180 - PARALLEL_WITHIN_DEG for angle in angles)
 
@@ -55,6 +56,10 @@ class Examination(Result):
     def counted_scans(self) -> list[Measurement]:
         """All but those that were rejected one by one."""
         return [scan for scan in self.scans if scan.verdict != "rejected" or self.verdict == "rejected"]
+
+    @property
+    def counted_b_scans(self) -> list[Measurement]:
+        return _b_scans(self.counted_scans)
 
     @property
     def summary(self) -> dict[str, float | None]:
@@ -80,11 +85,11 @@ class Examination(Result):
 
     @property
     def confidence(self) -> float:
-        return min((scan.confidence for scan in self.counted_scans), default=0.0)
+        return min((scan.confidence for scan in self.counted_b_scans), default=0.0)
 
     @property
     def doubtful(self) -> bool:
-        return not self.counted_scans or any(scan.doubtful for scan in self.counted_scans)
+        return not self.counted_b_scans or any(scan.doubtful for scan in self.counted_b_scans)
 
     @property
     def edited(self) -> bool:
@@ -137,13 +142,22 @@ class Examination(Result):
             parts.append(
                 f"diameter {min(diameters):.0f} to {max(diameters):.0f} {self.unit}, mean {mean(diameters):.0f}"
             )
-        if doubtful := sum(scan.doubtful and scan.status != "error" and not scan.verdict for scan in self.scans):
+        if doubtful := sum(
+            scan.doubtful and scan.status != "error" and not scan.verdict for scan in _b_scans(self.scans)
+        ):
             parts.append(f"{doubtful} doubtful")
         if rejected := len(self.scans) - len(self.counted_scans):
             parts.append(f"{rejected} rejected")
-        if no_retina := sum(flag.code == NOT_OCT.code for scan in self.scans for flag in scan.flags):
+        if no_retina := sum(scan.has_flag(NOT_OCT) for scan in self.scans):
             parts.append(f"no retina found in {no_retina}")
+        if any(scan.has_flag(NO_SCALE) for scan in self.scans):
+            parts.append("no µm: the pixel size cannot be right, so check --pixel-size")
         return "; ".join(filter(None, parts))
+
+
+def _b_scans(scans: list[Measurement]) -> list[Measurement]:
+    """Leave out fundus pictures, cover sheets and the like."""
+    return [scan for scan in scans if not scan.has_flag(NOT_A_B_SCAN)]
 
 
 def _scan_as_json(scan: Measurement) -> dict[str, Any]:

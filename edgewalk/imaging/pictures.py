@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -12,7 +13,24 @@ from edgewalk.imaging.limits import check_picture_size
 PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"}
 
 
+class Page(NamedTuple):
+    grey: np.ndarray  # float32
+    rgb: np.ndarray | None  # uint8, if the file is in colour
+
+
+class DamagedPageError(InputError):
+    """A page of a file that cannot be read, which ends the reading."""
+
+    def __init__(self, message: str, pages_lost: int = 1) -> None:
+        super().__init__(message)
+        self.pages_lost = pages_lost  # with this one
+
+
 def read_pixels(path: Path, palette_as_labels: bool = False) -> np.ndarray:
+    return read_page(path, palette_as_labels).grey
+
+
+def read_page(path: Path, palette_as_labels: bool = False) -> Page:
     """Read a picture that must have a single page."""
     first, *others = read_pages(path, palette_as_labels)
     if others:
@@ -20,8 +38,8 @@ def read_pixels(path: Path, palette_as_labels: bool = False) -> np.ndarray:
     return first
 
 
-def read_pages(path: Path, palette_as_labels: bool = False) -> Iterator[np.ndarray]:
-    """Read each page as float32, the way up that a viewer shows it.
+def read_pages(path: Path, palette_as_labels: bool = False) -> Iterator[Page]:
+    """Read each page the way up that a viewer shows it.
 
     With `palette_as_labels`, a picture with a palette gives its pixels' indices and not their shades.
     """
@@ -30,11 +48,15 @@ def read_pages(path: Path, palette_as_labels: bool = False) -> Iterator[np.ndarr
     with picture:
         with library_errors(_explain):
             pages = _count_pages(picture)
+            check_picture_size(picture.width, picture.height, pages)
         for number in range(pages):
-            with library_errors(_explain):  # not round the yield, where it would hide the caller's warnings
-                picture.seek(number)
-                check_picture_size(picture.width, picture.height, pages)
-                page = _grey(ImageOps.exif_transpose(picture), palette_as_labels)
+            try:
+                with library_errors(_explain):  # not round the yield, where it would hide the caller's warnings
+                    picture.seek(number)
+                    check_picture_size(picture.width, picture.height, pages)
+                    page = _decode(ImageOps.exif_transpose(picture), palette_as_labels)
+            except InputError as error:
+                raise DamagedPageError(str(error), pages - number) from error
             yield page
 
 
@@ -43,14 +65,15 @@ def _count_pages(picture: Image.Image) -> int:
     return getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
 
 
-def _grey(picture: Image.Image, palette_as_labels: bool) -> np.ndarray:
+def _decode(picture: Image.Image, palette_as_labels: bool) -> Page:
     is_grey = picture.mode == "L" or picture.mode.startswith(("I", "F"))  # 8 bits, wider integers, or floats
     is_labels = picture.mode == "P" and palette_as_labels
     if is_grey or is_labels:
-        return np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0)
-    grey, alpha = picture.convert("RGBA").convert("LA").split()
+        return Page(np.nan_to_num(np.asarray(picture, np.float32), posinf=0, neginf=0), rgb=None)
+    rgba = picture.convert("RGBA")
+    grey, alpha = rgba.convert("LA").split()
     visible = np.asarray(alpha) > 0
-    return np.asarray(grey, np.float32) * visible
+    return Page(np.asarray(grey, np.float32) * visible, np.asarray(rgba)[..., :3])
 
 
 def _explain(error: Exception) -> str:

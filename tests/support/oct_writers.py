@@ -46,14 +46,14 @@ def star(count):
     return np.stack([centre - reach, centre + reach], axis=1)
 
 
-def write_vol(path, scans, eye="OD", pattern=RADIAL_SCAN):
+def write_vol(path, scans, eye="OD", pattern=RADIAL_SCAN, pixel_mm=(LATERAL, AXIAL)):
     height, width = scans[0].shape
     layer = bytes(4 * width)  # one empty segmentation line follows each scan's fields
     scan_header_size = 256 + len(layer)
 
     header = bytearray(2048)
     struct.pack_into("<12s3I", header, 0, b"HSF-OCT-103", width, len(scans), height)
-    struct.pack_into("<d8xd", header, 24, LATERAL, AXIAL)
+    struct.pack_into("<d8xd", header, 24, *pixel_mm)
     struct.pack_into("<2I2d", header, 48, FUNDUS_SIDE, FUNDUS_SIDE, FUNDUS_PIXEL, FUNDUS_PIXEL)
     struct.pack_into("<4s", header, 84, eye.encode())
     struct.pack_into("<iI", header, 96, pattern, scan_header_size)
@@ -68,12 +68,12 @@ def write_vol(path, scans, eye="OD", pattern=RADIAL_SCAN):
     return path
 
 
-def write_xml(path, scans):
+def write_xml(path, scans, pixel_mm=(LATERAL, AXIAL)):
     """Write the XML file and its pictures, whose names count down so that only the XML gives their order."""
     images = _xml_image(path.with_name("F0.tif"), "LOCALIZER", fundus(), FUNDUS_PIXEL, FUNDUS_PIXEL)
     for number, (start, end) in enumerate(star(len(scans))):
         ends = _xml_point("Start", *start) + _xml_point("End", *end)
-        images += _xml_image(path.with_name(f"{99 - number}A.tif"), "OCT", scans[number], LATERAL, AXIAL, ends)
+        images += _xml_image(path.with_name(f"{99 - number}A.tif"), "OCT", scans[number], *pixel_mm, ends)
     series = f"<Series><Laterality>R</Laterality>{images}</Series>"
     patient = f"<Patient><LastName>{PATIENT}</LastName><Study>{series}</Study></Patient>"
     path.write_text(f"<HEDX><BODY>{patient}</BODY></HEDX>")
@@ -147,20 +147,21 @@ def _e2e_floats(scan):
     return ((exponent + 63).astype(np.uint16) << 10) | mantissa.astype(np.uint16)
 
 
-def write_dicom(path, scans):
+def write_dicom(path, scans, pixel_mm=(LATERAL, AXIAL), **attributes):
     """Write the scans as one file, and the fundus picture beside it as `photo.dcm`."""
     photo_uid = _save_dicom(path.with_name("photo.dcm"), PHOTOGRAPHY, fundus(), Modality="OP")
     per_frame = []
     for (start_x, start_y), (end_x, end_y) in (star(len(scans)) / FUNDUS_PIXEL).tolist():
         location = _dataset(ReferencedSOPInstanceUID=photo_uid, ReferenceCoordinates=[start_y, start_x, end_y, end_x])
         per_frame.append(_dataset(OphthalmicFrameLocationSequence=[location]))
-    shared = _dataset(PixelMeasuresSequence=[_dataset(PixelSpacing=[AXIAL, LATERAL])])
+    shared = _dataset(PixelMeasuresSequence=[_dataset(PixelSpacing=list(pixel_mm[::-1]))])
     _save_dicom(
         path,
         TOMOGRAPHY,
         np.stack(scans),
         SharedFunctionalGroupsSequence=[shared],
         PerFrameFunctionalGroupsSequence=per_frame,
+        **attributes,
     )
     return path
 
@@ -174,6 +175,6 @@ def _dataset(**attributes):
 def _save_dicom(path, sop_class, pixels, **attributes):
     """Save an image. Returns its UID."""
     image = _dataset(SOPClassUID=sop_class, PatientName=PATIENT, ImageLaterality="R", **attributes)
-    image.set_pixel_data(pixels, "MONOCHROME2", bits_stored=8)
+    image.set_pixel_data(pixels, "RGB" if pixels.ndim == 4 else "MONOCHROME2", bits_stored=8)
     image.save_as(path, enforce_file_format=True)
     return image.SOPInstanceUID

@@ -148,11 +148,11 @@ def read_images(frames: Sequence[Frame]) -> Iterator[tuple[Frame, np.ndarray]]:
         by_file[frame.path].append(frame)
     for path, file_frames in by_file.items():
         with reading(path):
-            for frame, pixels in zip(file_frames, _stored_pixels(file_frames), strict=True):
+            for frame, pixels in zip(file_frames, stored_pixels(file_frames), strict=True):
                 yield frame, _grey_values(frame, pixels)
 
 
-def _stored_pixels(file_frames: list[Frame]) -> Iterator[np.ndarray]:
+def stored_pixels(file_frames: list[Frame]) -> Iterator[np.ndarray]:
     """Decode frames of one file, one at a time."""
     path = file_frames[0].path
     file_meta = file_frames[0].header.file_meta

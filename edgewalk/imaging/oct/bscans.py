@@ -35,10 +35,13 @@ TALLEST = 4 * WIDTH  # a judgement: no B-scan is this tall, and scaling up a thi
 class BScan:
     """A prepared scan, and the way between its pixels and those of the picture that it came from."""
 
-    def __init__(self, image: np.ndarray, box: Sequence[int], fundus_box: Box | None = None) -> None:
+    def __init__(
+        self, image: np.ndarray, box: Sequence[int], fundus_box: Box | None = None, other_panels: Sequence[Box] = ()
+    ) -> None:
         self.image = image  # uint8, bright on dark, WIDTH wide
         self.box = Box(*box)  # where it lies in the picture; results store this as a list
         self.fundus_box = fundus_box
+        self.other_panels = other_panels
 
     @property
     def zoom(self) -> np.ndarray:
@@ -69,4 +72,4 @@ def prepare_bscan(picture: np.ndarray) -> BScan:
     if height > TALLEST:
         raise InputError("not an OCT B-scan: it is over four times as tall as it is wide")
     image = standard_contrast(resized(crop(grey, panels.scan), WIDTH, height))
-    return BScan(image, panels.scan, panels.fundus)
+    return BScan(image, panels.scan, panels.fundus, panels.others)

@@ -16,7 +16,7 @@ from edgewalk.errors import InputError
 from edgewalk.imaging.limits import MOST_XML_BYTES, check_picture_size, refuse_past
 from edgewalk.imaging.oct.heidelberg import heidelberg_errors
 from edgewalk.imaging.oct.image import NOT_A_LINE, OctImage, eye_of, pixel_size_um, scan_line
-from edgewalk.imaging.pictures import read_pixels
+from edgewalk.imaging.pictures import Page, read_page, read_pixels
 
 # Paths to the <Image> elements of each kind, and to the parts of one.
 BSCAN = ".//ImageType[Type='OCT']/.."
@@ -54,11 +54,11 @@ def read_xml(path: Path) -> list[OctImage]:
         if context.find("Center") is not None and context.find("End") is None:
             raise InputError(NOT_A_LINE)
         pixel_um = pixel_size_um(float(context.findtext("ScaleX") or 0), float(context.findtext("ScaleY") or 0))
-        pixels = _read_bscan(scan, beside)
+        pixels, rgb = _read_bscan(scan, beside)
         height, width = pixels.shape
         check_picture_size(width, height, pages=len(images) + 1)
         line = scan_line(_point(context, "Start"), _point(context, "End"), fundus_pixel_mm)
-        images.append(OctImage(pixels, pixel_um, line, fundus, eye))
+        images.append(OctImage(pixels, pixel_um, line, fundus, eye, rgb))
     return images
 
 
@@ -90,11 +90,11 @@ def _read_fundus(body: Element, beside: dict[str, Path]) -> np.ndarray | None:
     return read_pixels(beside[_file_name(url)])
 
 
-def _read_bscan(scan: Element, beside: dict[str, Path]) -> np.ndarray:
+def _read_bscan(scan: Element, beside: dict[str, Path]) -> Page:
     name = _file_name(scan.find(URL))
     if name not in beside:
         raise InputError(f"refers to {name}, which is not beside it")
-    return read_pixels(beside[name])
+    return read_page(beside[name])
 
 
 def _file_name(url: Element) -> str:

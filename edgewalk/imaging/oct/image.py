@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edgewalk.errors import InputError
+
 NOT_A_LINE = "is a circle scan, along which there is no diameter"
 EYES = {"OD": "right", "R": "right", "OS": "left", "L": "left"}
 
-# A judgement: well outside the pixel sizes of OCT devices, and under the 1 mm that files give for an unknown size.
-SMALLEST_PIXEL_MM = 2e-4
-LARGEST_PIXEL_MM = 0.3
+
+class NotOctError(InputError):
+    """A file that says that it holds something else."""
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,13 @@ class OctImage:
     line: np.ndarray | None = None  # (start or end, xy): where the scan runs, in the fundus picture's pixels if any
     fundus: np.ndarray | None = None
     eye: str | None = None  # "left" or "right"
+    rgb: np.ndarray | None = None  # if the file is in colour
+    has_placeholder_size: bool = False  # and so no `pixel_um`
 
 
 def pixel_size_um(lateral_mm: float, axial_mm: float) -> tuple[float, float] | None:
-    """Convert a header's pixel size. Returns None for one that no OCT has."""
-    if all(SMALLEST_PIXEL_MM < size < LARGEST_PIXEL_MM for size in (lateral_mm, axial_mm)):
+    """Convert a header's pixel size. Returns None if it gives none."""
+    if all(0 < size < np.inf for size in (lateral_mm, axial_mm)):
         return 1000 * lateral_mm, 1000 * axial_mm
     return None
 

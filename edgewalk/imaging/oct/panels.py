@@ -23,6 +23,9 @@ SEAM_JUMP_FACTOR = 3.5  # at a seam, columns differ this many times more than th
 LEAST_SEAM_JUMP = 5  # and by this many shades, for pages that are mostly margin
 MARGIN_WITHIN = 1  # shades by which a margin may vary
 ALIKE_ABOVE = 0.6  # two sides that share more of their pattern than this belong to one panel
+SHADOW_ABOVE = 0.9  # and so do two that correlate this well, though one be dimmer
+SHARED_EDGES_ABOVE = 0.7
+TALLEST_LEGEND = 0.2  # of the height: a box at the top or bottom of the scan, whose edge is no seam
 
 # The extent of a panel
 TEXTURED_ABOVE = 0.5  # shades between neighbouring pixels: speckle, and not a flat margin
@@ -33,6 +36,7 @@ FILLED_COLUMN_ABOVE = 8  # shades between a column's darkest and brightest: cont
 class Panels(NamedTuple):
     scan: Box
     fundus: Box | None
+    others: tuple[Box, ...] = ()  # all beside the scan, the fundus picture included
 
 
 def find_panels(grey: np.ndarray) -> Panels:
@@ -48,7 +52,7 @@ def find_panels(grey: np.ndarray) -> Panels:
     panels.sort(key=lambda box: _layering(crop(small, box)) * box.width**0.5)
     *others, scan = [_enlarged(box, step, width, height) for box in panels]
     squares = [box for box in others if _is_about_square(box)]
-    return Panels(scan, fundus=max(squares, key=lambda box: box.width, default=None))
+    return Panels(scan, fundus=max(squares, key=lambda box: box.width, default=None), others=tuple(others))
 
 
 def _enlarged(box: Box, step: int, width: int, height: int) -> Box:
@@ -79,7 +83,9 @@ def _seams(grey: np.ndarray) -> list[int]:
         before = bands[:, max(column - reach, 0) : column]
         after = bands[:, column : column + reach]
         near_border = min(column, width - column) < reach
-        if _are_unlike(before, after) or near_border:
+        profiles = _depth_profiles(before, after)
+        is_inner = min(column, width - column) > width / MOST_PANELS
+        if near_border or (_are_unlike(*profiles) and not (is_inner and _is_shadow_or_legend(*profiles))):
             seams.append(column)
     return seams
 
@@ -96,15 +102,34 @@ def _sharp_changes(bands: np.ndarray) -> list[int]:
     return columns
 
 
-def _are_unlike(before: np.ndarray, after: np.ndarray) -> bool:
-    """Compare how the shade changes with depth in two strips, leaving out any margin that runs through both."""
+def _depth_profiles(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give how the shade changes with depth in two strips, leaving out any margin that runs through both."""
     first = np.median(before, axis=1)
     second = np.median(after, axis=1)
     both_flat = (np.ptp(before, axis=1) < MARGIN_WITHIN) & (np.ptp(after, axis=1) < MARGIN_WITHIN)
     shared_margin = both_flat & (abs(first - second) < MARGIN_WITHIN)
-    first = _centred(first[~shared_margin])
-    second = _centred(second[~shared_margin])
+    return first[~shared_margin], second[~shared_margin]
+
+
+def _are_unlike(first: np.ndarray, second: np.ndarray) -> bool:
+    first, second = _centred(first), _centred(second)
     return bool(first @ second <= ALIKE_ABOVE * max(first @ first, second @ second))
+
+
+def _is_shadow_or_legend(first: np.ndarray, second: np.ndarray) -> bool:
+    """Tell whether two profiles show the same layers, but for their brightness or a box near the top or bottom."""
+    outer = round(TALLEST_LEGEND * len(first))
+    middle = slice(outer, len(first) - outer)
+    first, second = first[middle], second[middle]
+    # A fundus picture may share the broad pattern by chance, but not the layers' edges.
+    return _correlate(first, second, SHADOW_ABOVE) and _correlate(np.diff(first), np.diff(second), SHARED_EDGES_ABOVE)
+
+
+def _correlate(first: np.ndarray, second: np.ndarray, above: float) -> bool:
+    if len(first) < BANDS // 4:  # too few to tell
+        return False
+    first, second = _centred(first), _centred(second)
+    return bool(first @ second > above * np.linalg.norm(first) * np.linalg.norm(second))
 
 
 def _centred(profile: np.ndarray) -> np.ndarray:

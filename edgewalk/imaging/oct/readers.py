@@ -6,10 +6,12 @@ from pathlib import Path
 from edgewalk.errors import InputError
 from edgewalk.imaging.oct.heidelberg import heidelberg_errors, read_e2e, read_vol
 from edgewalk.imaging.oct.heidelberg_xml import read_xml
-from edgewalk.imaging.oct.image import OctImage
+from edgewalk.imaging.oct.image import NotOctError, OctImage
 from edgewalk.imaging.pictures import PICTURE_SUFFIXES, read_pages
 
 HEIDELBERG_SUFFIXES = {".vol", ".xml", ".e2e"}
+# What a shell's `*` picks up beside the scans. Any other unreadable file may be a damaged scan.
+DOCUMENT_SUFFIXES = {".txt", ".pdf", ".csv", ".json", ".html", ".doc", ".docx", ".xls", ".xlsx", ".db", ".ini", ".log"}
 
 
 def read_oct(path: Path, part: int = 0) -> Iterable[OctImage]:
@@ -25,7 +27,9 @@ def read_oct(path: Path, part: int = 0) -> Iterable[OctImage]:
 
         if is_dicom(path):
             return read_oct_dicom(path)
-    return map(OctImage, read_pages(path))
+        if suffix in DOCUMENT_SUFFIXES:
+            raise NotOctError("not a PNG, JPEG, TIFF or BMP picture")
+    return (OctImage(page.grey, rgb=page.rgb) for page in read_pages(path))
 
 
 def _read_heidelberg(path: Path, part: int) -> list[OctImage]:

@@ -7,9 +7,10 @@ import numpy as np
 import pydicom
 
 from edgewalk.errors import InputError
-from edgewalk.imaging.dicom.frames import Frame, read_frames, read_images, reading
+from edgewalk.imaging.dicom.frames import Frame, read_frames, read_images, reading, stored_pixels
 from edgewalk.imaging.limits import check_picture_size
-from edgewalk.imaging.oct.image import NOT_A_LINE, OctImage, eye_of, pixel_size_um, scan_line
+from edgewalk.imaging.oct.image import NOT_A_LINE, NotOctError, OctImage, eye_of, pixel_size_um, scan_line
+from edgewalk.imaging.oct.scale import is_placeholder
 
 TOMOGRAPHY = "1.2.840.10008.5.1.4.1.1.77.1.5.4"  # the SOP class
 LOCATION = "OphthalmicFrameLocationSequence"  # the group that places a frame on the fundus picture
@@ -23,7 +24,7 @@ def is_tomography(header: pydicom.Dataset) -> bool:
 def read_oct_dicom(path: Path) -> list[OctImage]:
     frames = read_frames([path])
     if not frames or not is_tomography(frames[0].header):
-        raise InputError("is DICOM, but not ophthalmic tomography (OCT)")
+        raise NotOctError("is DICOM, but not ophthalmic tomography (OCT)")
     header = frames[0].header
     check_picture_size(header.Columns, header.Rows, len(frames))
 
@@ -32,10 +33,13 @@ def read_oct_dicom(path: Path) -> list[OctImage]:
         fundus_uid = frames[0].get("ReferencedSOPInstanceUID", LOCATION)
         fundus = _find_fundus(path.parent, fundus_uid) if fundus_uid else None
         eye = eye_of(header.get("ImageLaterality") or header.get("Laterality"))
-        for frame, pixels in read_images(frames):
-            line = _line_of(frame)
-            pixel_um = pixel_size_um(*frame.spacing) if frame.spacing else None
-            images.append(OctImage(pixels, pixel_um, line, fundus, eye))
+        is_original = "ORIGINAL" in (header.get("ImageType") or "")
+        colours = stored_pixels(frames) if header.get("SamplesPerPixel") == 3 else [None] * len(frames)
+        for (frame, pixels), rgb in zip(read_images(frames), colours, strict=True):
+            spacing = frame.spacing
+            has_placeholder = spacing is not None and is_placeholder(spacing, is_original)
+            pixel_um = pixel_size_um(*spacing) if spacing and not has_placeholder else None
+            images.append(OctImage(pixels, pixel_um, _line_of(frame), fundus, eye, rgb, has_placeholder))
     return images
 
 

@@ -69,8 +69,8 @@ def test_a_binary_circle_scan_is_refused(tmp_path, name):
         read_oct(WRITERS[name](tmp_path / name, SCANS, pattern=CIRCLE_SCAN))
 
 
-@pytest.mark.parametrize("sizes", [(1, 1), (0.01, 0), (np.nan, 0.004)])
-def test_a_pixel_size_that_no_device_has_is_unknown(sizes):
+@pytest.mark.parametrize("sizes", [(np.inf, 0.004), (0.01, 0), (np.nan, 0.004)])
+def test_a_missing_pixel_size_is_unknown(sizes):
     assert pixel_size_um(*sizes) is None
 
 

@@ -1,0 +1,131 @@
+"""B-scans that stand side by side, even where they touch and look alike.
+
+The thresholds were set on OCTID, OCTDL training and simulated scans, alone and in pairs.
+"""
+
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from edgewalk.imaging.oct.boxes import Box, crop
+from edgewalk.imaging.oct.bscans import BScan
+from edgewalk.imaging.oct.looks import STEEPLY_LAYERED, Looks
+from edgewalk.imaging.oct.scale import retina_thickness
+
+LEAST_WIDTH_SHARE = 0.3  # of the widest scan; a narrower one is a thumbnail
+TALLEST_PIECE = 3  # height over width
+MOST_ROWS = 400  # more are skipped, to save time
+NEIGHBOURS = 16  # columns on each side; this spans two of JPEG's blocks
+BORDER = 2  # columns round a join that may belong to it
+
+# How many times more two neighbouring columns differ than any pair near them. Single scans reach 1.2 in the middle
+# and 1.4 elsewhere in all but 1% of scans, and those fail the other signs.
+EVEN_JOIN_ABOVE = 1.35
+UNEVEN_JOIN_ABOVE = 1.45
+SHADOW_LEEWAY = 1.1  # evening out the columns takes a little from a join too
+BANDS = 3
+BAND_BREAK_ABOVE = 1.1  # likewise, in each band of rows and against the mean
+EVEN_JOINS = np.array([1 / 3, 1 / 2, 2 / 3])  # where scans of one width meet
+EVEN_WITHIN = 0.01
+# A retina is thinner than this, in a prepared scan's pixels, when it shares the width with another. Some single scans
+# are so thin too, so this only supports other signs.
+SQUEEZED_BELOW = 70
+
+UNDONE_ABOVE = 0.7  # of a step
+RULE_FLAT_BELOW = 0.3  # of a typical column's contrast
+WIDEST_MARKER = 3  # columns; a line that marks a place on one scan is no wider, and just one if black or white
+BLACK_OR_WHITE_WITHIN = 0.04  # of the range of shades
+UNLIKE_ABOVE = 2  # how many times more the two sides of a rule differ than columns so far apart do elsewhere
+
+
+def scans_side_by_side(picture: np.ndarray, scan: BScan) -> list[Box]:
+    """List the parts of a picture that may each be a B-scan, if there are several."""
+    is_squeezed = retina_thickness(scan.image) < SQUEEZED_BELOW
+    ends = [0, *_joins(crop(picture, scan.box), is_squeezed), scan.box.width]
+    pieces = [
+        scan.box._replace(left=scan.box.left + left, right=scan.box.left + right) for left, right in pairwise(ends)
+    ]
+    pieces += scan.other_panels
+    if len(pieces) == 1:
+        return []
+    pieces = [box for box in pieces if box.height < TALLEST_PIECE * box.width]
+    layered = [box for box in pieces if Looks.of(crop(picture, box)).layering > STEEPLY_LAYERED]
+    widest = max((box.width for box in layered), default=0)
+    wide = [box for box in layered if box.width > LEAST_WIDTH_SHARE * widest]
+    return wide if len(wide) > 1 else []
+
+
+def _joins(panel: np.ndarray, is_squeezed: bool) -> list[int]:
+    """Find the columns at which another scan may begin."""
+    height, width = panel.shape
+    if width <= 8 * NEIGHBOURS:
+        return []
+    panel = panel[:: 1 + height // MOST_ROWS].astype(np.float32, copy=False)
+    columns = np.arange(1, width)
+    is_inner = (columns > width / 8) & (columns < width * 7 / 8)
+    is_even = abs(columns[:, None] / width - EVEN_JOINS).min(axis=1) < EVEN_WITHIN
+    unshaded = panel / (panel.mean(axis=0) + 1e-6)  # a shadow's edge is sharp too
+    is_join = np.minimum(_breaks(panel), SHADOW_LEEWAY * _breaks(unshaded)) > np.where(
+        is_even, EVEN_JOIN_ABOVE, UNEVEN_JOIN_ABOVE
+    )
+    is_join &= is_squeezed and _breaks_all_the_way(panel)
+    for index in np.flatnonzero(is_join & is_inner).tolist():
+        if _is_edge_of_line(panel, index):
+            is_join[index] = _parts_unlike_sides(panel, index, index + 2)
+
+    for left, right in _rules(panel):
+        middle = (left + right) // 2 - 1
+        is_join[max(0, left - NEIGHBOURS) : right + NEIGHBOURS] = False  # a marker's edges are sharp too
+        if is_inner[middle]:
+            is_gap = right - left > WIDEST_MARKER or (right - left > 1 and _is_black_or_white(panel, left, right))
+            is_join[middle] = (is_gap and is_squeezed and is_even[middle]) or _parts_unlike_sides(panel, left, right)
+    return columns[is_join & is_inner].tolist()
+
+
+def _breaks(panel: np.ndarray) -> np.ndarray:
+    """Score each pair of neighbouring columns. Within one scan they share their speckle and their layers."""
+    steps = abs(np.diff(panel, axis=1)).mean(axis=0)
+    around = np.ones((1, 2 * NEIGHBOURS + 1), np.uint8)
+    around[0, NEIGHBOURS - 1 : NEIGHBOURS + 2] = 0
+    return steps / (cv2.dilate(steps[None], around)[0] + 1e-6)
+
+
+def _breaks_all_the_way(panel: np.ndarray) -> np.ndarray:
+    """Mark the pairs of columns that differ at every depth, which those beside a caliper or a legend do not."""
+    is_broken = np.ones(panel.shape[1] - 1, bool)
+    for band in np.array_split(panel, BANDS):
+        steps = abs(np.diff(band, axis=1)).mean(axis=0)
+        usual = cv2.blur(steps[None], (2 * NEIGHBOURS + 1, 1))[0]
+        is_broken &= steps >= BAND_BREAK_ABOVE * usual
+    return is_broken
+
+
+def _is_edge_of_line(panel: np.ndarray, index: int) -> bool:
+    """Tell whether the step after a column is undone by the next or the last, as at a drawn line."""
+    before, step, after = np.diff(panel[:, index - 1 : index + 3], axis=1).T
+    return bool(min(before @ step, after @ step) < -UNDONE_ABOVE * (step @ step))
+
+
+def _rules(panel: np.ndarray) -> list[tuple[int, int]]:
+    """Find the runs of columns that have one shade from top to bottom."""
+    contrast = panel.std(axis=0)
+    is_flat = contrast < RULE_FLAT_BELOW * np.median(contrast)
+    ends = np.flatnonzero(np.diff(is_flat, prepend=False, append=False))
+    return [(left, right) for left, right in ends.reshape(-1, 2).tolist()]
+
+
+def _is_black_or_white(panel: np.ndarray, left: int, right: int) -> bool:
+    shade = (np.median(panel[:, left:right]) - panel.min()) / np.ptp(panel)
+    return bool(min(shade, 1 - shade) < BLACK_OR_WHITE_WITHIN)
+
+
+def _parts_unlike_sides(panel: np.ndarray, left: int, right: int) -> bool:
+    """Tell whether the layers fail to carry on across a rule."""
+    smooth = cv2.blur(panel, (3, 5))
+    before, after = left - BORDER - 1, right + BORDER
+    if before < 0 or after >= panel.shape[1]:
+        return False
+    apart = after - before
+    differences = abs(smooth[:, apart:] - smooth[:, :-apart]).mean(axis=0)
+    return bool(differences[before] > UNLIKE_ABOVE * np.percentile(differences, 75))
