@@ -10,6 +10,7 @@ import numpy as np
 
 from edgewalk.flags import DOUBTFUL, NOT_MEASURED, PROBABLY_WRONG, Flag, Reason
 from edgewalk.imaging.contours import distance_to_contour, polygon_area
+from edgewalk.lv.cine import FEWEST_PHASES
 from edgewalk.lv.locating import nearest_cavity_area
 from edgewalk.lv.tracing import TracedSlice
 from edgewalk.lv.volumes import Scale
@@ -20,8 +21,7 @@ Phase = Sequence[TracedSlice]
 NO_VENTRICLE_ABOVE = 0.45  # of `outline_uncertainty`
 FEWEST_CAVITY_SLICES = 2
 SMALLEST_CAVITY_MM2 = 30  # in its widest slice
-MOST_ELONGATION = 1.6  # long axis over short; a ventricle cut lengthwise is past it
-ROUNDNESS_SLICES = 3  # of this many widest slices, one must be round
+NO_BEATING_VENTRICLE_ABOVE = 0.35  # its median over a cine; single slices of two real ones reach 0.14
 
 # When the outline is unsure.
 UNSURE_ABOVE = 0.105  # of `outline_uncertainty`; set on validation patients
@@ -37,7 +37,7 @@ NO_VENTRICLE = Reason("no_ventricle", NOT_MEASURED, "No left ventricle was found
 NOT_SHORT_AXIS = Reason(
     "not_short_axis",
     NOT_MEASURED,
-    "What was found is not round like a ventricle in short axis, so nothing is measured.",
+    "This looks like a long-axis view, so nothing is measured. Give the short-axis stack.",
 )
 UNSURE_OUTLINE = Reason(
     "unsure_outline", DOUBTFUL, "The outline is unsure: the two networks that look for it disagree, or hesitate."
@@ -78,27 +78,22 @@ def is_guess(phase: Phase) -> bool:
     return outline_uncertainty(phase) > NO_VENTRICLE_ABOVE
 
 
-def refusal(fullest: Phase, frame: np.ndarray) -> Flag | None:
-    """Give the reason, if any, not to measure what was found in the fullest phase. `frame` takes pixels to mm."""
+def is_ventricle(fullest: Phase, frame: np.ndarray) -> bool:
+    """Tell whether what was found in the fullest phase is worth measuring. `frame` takes pixels to mm."""
     areas_mm2 = [polygon_area(traced.trace.cavity @ frame.T) for traced in fullest if len(traced.trace.cavity)]
-    if (
-        len(areas_mm2) < min(FEWEST_CAVITY_SLICES, len(fullest))
-        or max(areas_mm2) < SMALLEST_CAVITY_MM2
-        or is_guess(fullest)
-    ):
-        return NO_VENTRICLE.flag()
-
-    coarse_cavities = [traced.coarse.cavity @ frame.T for traced in fullest if len(traced.coarse.cavity)]
-    widest = sorted(coarse_cavities, key=polygon_area)[-ROUNDNESS_SLICES:]
-    if min(_elongation(cavity) for cavity in widest) > MOST_ELONGATION:
-        return NOT_SHORT_AXIS.flag()
-    return None
+    return (
+        len(areas_mm2) >= min(FEWEST_CAVITY_SLICES, len(fullest))
+        and max(areas_mm2) >= SMALLEST_CAVITY_MM2
+        and not is_guess(fullest)
+    )
 
 
-def _elongation(contour: np.ndarray) -> float:
-    """Divide the points' spread along their long axis by that along their short one."""
-    short_variance, long_variance = np.linalg.eigvalsh(np.cov(contour.T))
-    return np.sqrt(long_variance / short_variance)
+def is_fleeting(phases: Sequence[Phase]) -> bool:
+    """Tell whether a cine's outlines are mostly near to guesses, so that one phase passes only by chance."""
+    outlined = [phase for phase in phases if any(len(traced.trace.cavity) for traced in phase)]
+    if len(outlined) < FEWEST_PHASES:
+        return False
+    return bool(np.median([outline_uncertainty(phase) for phase in outlined]) > NO_BEATING_VENTRICLE_ABOVE)
 
 
 def tracing_flags(phases: Sequence[Phase], slice_numbers: Sequence[int]) -> tuple[float, list[Flag]]:

@@ -19,6 +19,7 @@ from edgewalk.imaging.mri.time_axis import slices_are_phases
 from edgewalk.lv import doubt
 from edgewalk.lv.answer import Answer, SliceContours, StudyImage
 from edgewalk.lv.bridging import Tracing, Usable, bridging_flags, trace_scan
+from edgewalk.lv.long_axis import is_long_axis
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.result import Study
 from edgewalk.lv.storage import StudyFolder
@@ -106,7 +107,7 @@ def segment_scan(
 
     sizes = np.array([sum(polygon_area(one.trace.cavity) for one in phase) for phase in tracing.traced])
     fullest = int(sizes.argmax())
-    refusal = doubt.refusal(tracing.traced[fullest], frame)
+    refusal = _refusal(model, tracing, fullest)
     if refusal:
         contours = []
         confidence = 0.0
@@ -160,6 +161,16 @@ def _scale(scan: Scan) -> tuple[Scale, list[Flag]]:
     if usual_pixels and usual_slices:
         return scale, []
     return scale, [UNUSUAL_SPACING.flag(" x ".join(f"{size:.3g}" for size in sizes))]
+
+
+def _refusal(model: LVModel, tracing: Tracing, fullest: int) -> Flag | None:
+    """Give the reason, if any, not to measure what was found."""
+    stack = tracing.stacks[fullest]
+    if not doubt.is_ventricle(tracing.traced[fullest], stack.frame) or doubt.is_fleeting(tracing.traced):
+        return doubt.NO_VENTRICLE.flag()
+    if is_long_axis(model, stack, tracing.traced[fullest]):
+        return doubt.NOT_SHORT_AXIS.flag()
+    return None
 
 
 def _phases_with_ventricle(tracing: Tracing) -> list[int]:

@@ -85,3 +85,28 @@ def test_a_real_b_scan_gives_one_answer(real, number, tmp_path):
         ].scans
     )
     assert np.linalg.norm([inverted - plain, half - plain / 2, exported - plain - [300, 0]], axis=2).max() <= 3
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda image: 0 * image, lambda image: image / 10, lambda image: image + np.roll(image, 20, 0)]
+)
+def test_a_spoiled_slice_of_a_real_heart_is_bridged(spoil, real, tmp_path):
+    image = nibabel.load(path := real / "acdc/training/patient013/patient013_frame01.nii.gz")
+    voxels = image.get_fdata()
+    voxels[..., 3] = spoil(voxels[..., 3])
+    nibabel.save(nibabel.Nifti1Image(voxels, np.diag([*image.header.get_zooms(), 1])), tmp_path / "x.nii")
+    result = edgewalk.segment(tmp_path / "x.nii")
+    assert result.volume_ml == pytest.approx(edgewalk.segment(path).volume_ml, rel=0.03)
+    assert "Slice 3 is blank" in result.describe()
+
+
+def test_a_real_cine_with_its_time_misplaced_gives_no_volume(real, tmp_path):
+    image = nibabel.load(real / "acdc/training/patient090/patient090_4d.nii.gz")
+    voxels = image.get_fdata()
+    starts = np.random.default_rng(0).integers(voxels.shape[3], size=voxels.shape[2])
+    shuffled = np.stack([np.roll(voxels[:, :, index], start, 2) for index, start in enumerate(starts)], axis=2)
+    for code, misplaced in (("time_as_slices", voxels[:, :, 3]), ("slices_out_of_step", shuffled)):
+        nibabel.save(nibabel.Nifti1Image(misplaced, np.diag([*image.header.get_zooms()[:3], 1])), tmp_path / "x.nii")
+        result = edgewalk.segment(tmp_path / "x.nii")
+        assert (result.volume_ml, result.ef_percent) == (None, None)
+        assert code in [flag.code for flag in result.flags]

@@ -6,6 +6,7 @@ from edgewalk.imaging.limits import SHORTEST_SIDE
 
 # Scanners add black margins of their own, which the networks learned with: up to 44% of a training or validation slice.
 WIDEST_BLACK_MARGIN = 0.5
+BLACK_WITHIN = 0.02  # of the picture's range, from its darkest value; a judgement
 
 
 def picture_area(voxels: np.ndarray) -> tuple[slice, slice]:
@@ -23,7 +24,8 @@ def picture_area(voxels: np.ndarray) -> tuple[slice, slice]:
     area = (slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1))
     is_margin = np.ones((height, width), bool)
     is_margin[area] = False
-    is_black = not highest[is_margin].any() and lowest.min() == 0
+    darkest = lowest[area].min()
+    is_black = (abs(highest[is_margin] - darkest) <= BLACK_WITHIN * (highest[area].max() - darkest)).all()
     if is_black and is_margin.mean() < WIDEST_BLACK_MARGIN:
         return whole
     return area
