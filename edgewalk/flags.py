@@ -8,6 +8,7 @@ from typing import Literal
 DOUBTFUL_BELOW = 0.7  # of the confidence
 # What a reason leaves of the confidence. These are ranks, chosen by judgement round the line above.
 FOR_INFORMATION = 1.0
+WORTH_A_LOOK = 0.9  # lowers the rank, and alone makes no sure result doubtful
 DOUBTFUL = 0.65  # enough to make any result doubtful
 PROBABLY_WRONG = 0.5
 NOT_MEASURED = 0.0

@@ -7,14 +7,13 @@ from torchmetrics.classification import BinaryF1Score
 
 from edgewalk.baselines.segmenters import MeanShape
 from edgewalk.lightning_modules.supervised import SupervisedModule
-from edgewalk.networks.unet import Maps
+from edgewalk.networks.unet import CAVITY_MAP, Maps
 from edgewalk.settings.lv import SegmenterSettings
 
 Batch = tuple[Tensor, Tensor, Tensor]  # images and soft masks, both (n, y, x, channel), and whether walls are labelled
 
 ENTROPY_WEIGHT = 2  # in the region loss, beside 1 for Dice; a judgement
 DICE_SMOOTHING = 1  # pixels; with it, an empty answer to an empty mask has a Dice of 1
-CAVITY = 0  # the first channel of masks and maps
 PIXEL_AXES = (2, 3)
 
 
@@ -54,9 +53,9 @@ class SegmentationModule(SupervisedModule):
         images, masks, _has_walls = _channels_first(batch)
         maps = self.network(images)
         if maps.region is not None:
-            self.pixel_f_measure.update(maps.region[:, CAVITY] > 0, masks[:, CAVITY] > 0.5)
+            self.pixel_f_measure.update(maps.region[:, CAVITY_MAP] > 0, masks[:, CAVITY_MAP] > 0.5)
         else:
-            true_edge = edge_target(masks[:, CAVITY, None], maps.edge.shape[-1])
+            true_edge = edge_target(masks[:, CAVITY_MAP, None], maps.edge.shape[-1])
             self.pixel_f_measure.update(maps.edge > 0, true_edge.bool())
         self.log("val/pixel_f_measure", self.pixel_f_measure, prog_bar=True)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edgewalk.flags import DOUBTFUL, FOR_INFORMATION, PROBABLY_WRONG, Flag, Reason
+from edgewalk.flags import DOUBTFUL, FOR_INFORMATION, PROBABLY_WRONG, WORTH_A_LOOK, Flag, Reason
 from edgewalk.imaging.contours import blend, polygon_area, rasterise
 from edgewalk.imaging.mri.padding import repeated_ends
 from edgewalk.imaging.mri.spoiled import find_damage
@@ -31,8 +31,10 @@ UNREADABLE = "is blank, or too dark, bright, noisy or ghosted to trace"
 BRIDGED_SLICE = Reason(
     "bridged_slice", DOUBTFUL, f"Slice {{}} {UNREADABLE}; its contours are interpolated from its neighbours."
 )
-BORROWED_PHASES = Reason("borrowed_phases", 0.9, f"Slice {{}} {UNREADABLE} in phase {{}}; the nearest phase is used.")
-BORROWED_VOLUMES = Reason("borrowed_volumes", 0.9, f"Phase {{}} {UNREADABLE}; the nearest phase is used.")
+BORROWED_PHASES = Reason(
+    "borrowed_phases", WORTH_A_LOOK, f"Slice {{}} {UNREADABLE} in phase {{}}; the nearest phase is used."
+)
+BORROWED_VOLUMES = Reason("borrowed_volumes", WORTH_A_LOOK, f"Phase {{}} {UNREADABLE}; the nearest phase is used.")
 LOST_END = Reason(
     "lost_end", DOUBTFUL, f"Slice {{}} {UNREADABLE}; if the ventricle goes on into it, volumes are too low."
 )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgewalk.flags import DOUBTFUL, NOT_MEASURED, PROBABLY_WRONG, Flag, Reason
+from edgewalk.flags import DOUBTFUL, NOT_MEASURED, PROBABLY_WRONG, WORTH_A_LOOK, Flag, Reason
 from edgewalk.imaging.contours import distance_to_contour, polygon_area
 from edgewalk.lv.cine import FEWEST_PHASES
 from edgewalk.lv.locating import nearest_cavity_area
@@ -26,6 +26,7 @@ NO_BEATING_VENTRICLE_ABOVE = 0.35  # its median over a cine; single slices of tw
 # When the outline is unsure.
 UNSURE_ABOVE = 0.105  # of `outline_uncertainty`; set on validation patients
 WEIGHTY_SLICE_SHARE = 0.1  # of the cavity; the 10% that the `unsure_base` message quotes
+GAP_POINT_STRIDE = 4  # the gap between two outlines is measured at every fourth point, for speed; a judgement
 UNSURE_SLICE_SHARE = 0.16  # the locator's doubt as a share of an end slice's area; a judgement
 
 # When the stack stops short. The shares are of the widest slice's area. Set on validation patients.
@@ -47,7 +48,9 @@ UNSURE_BASE = Reason(
 )
 OPEN_TRACE = Reason("open_trace", PROBABLY_WRONG, "The agent did not return to its first point in slice {}.")
 BASE_AT_EDGE = Reason(
-    "base_at_edge", 0.9, "The ventricle starts in the outermost slice; if it goes on beyond it, volumes are too low."
+    "base_at_edge",
+    WORTH_A_LOOK,
+    "The ventricle starts in the outermost slice; if it goes on beyond it, volumes are too low.",
 )
 NOT_COVERED = Reason(
     "not_covered",
@@ -68,7 +71,7 @@ def outline_uncertainty(phase: Phase) -> float:
 
 def _area_between(contour: np.ndarray, other: np.ndarray) -> float:
     """Approximate the band between two contours by its mean width times its length."""
-    mean_gap = distance_to_contour(contour[::4], other).mean()
+    mean_gap = distance_to_contour(contour[::GAP_POINT_STRIDE], other).mean()
     length = np.linalg.norm(np.diff(contour, axis=0), axis=1).sum()
     return mean_gap * length
 

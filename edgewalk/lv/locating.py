@@ -9,9 +9,10 @@ import numpy as np
 from edgewalk.imaging.contours import NO_CONTOUR, largest_contour, polygon_area
 from edgewalk.imaging.mri.stacks import Stack, locator_input
 from edgewalk.imaging.windows import Window
-from edgewalk.lv.maps import CAVITY_MAP, OUTER_MAP, as_batch, predict_maps
+from edgewalk.lv.maps import as_batch, predict_maps
 from edgewalk.lv.model import LVModel
 from edgewalk.networks.blocks import device_of
+from edgewalk.networks.unet import CAVITY_MAP, OUTER_MAP
 
 EVEN_ODDS = 0.5
 VIEW_SIDE_MULTIPLE = 16  # pixels; the default locator halves its input four times

@@ -11,7 +11,6 @@ from edgewalk.networks.blocks import device_of, mixed_precision
 from edgewalk.networks.unet import Maps
 
 SLICE_BEFORE, OWN_SLICE, SLICE_AFTER = range(3)  # the first channels of a network's input
-CAVITY_MAP, OUTER_MAP = range(2)  # the channels of region maps, edge maps and masks
 
 CPU_BATCH_PIXELS = 24 * 96 * 96  # keeps activations in the processor's cache, and memory flat
 GPU_BATCH_PIXELS = 16 * CPU_BATCH_PIXELS

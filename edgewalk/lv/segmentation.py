@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edgewalk.errors import InputError, prefix_errors
-from edgewalk.flags import DOUBTFUL, FOR_INFORMATION, PROBABLY_WRONG, Flag, Reason
+from edgewalk.flags import DOUBTFUL, FOR_INFORMATION, PROBABLY_WRONG, WORTH_A_LOOK, Flag, Reason
 from edgewalk.imaging.contours import polygon_area, rasterise
 from edgewalk.imaging.mri.discovery import only_study
 from edgewalk.imaging.mri.inputs import read_study
@@ -32,7 +32,7 @@ USUAL_PIXEL_MM = (0.5, 2.8)
 USUAL_SLICE_MM = (3, 16)
 
 GIVE_SPACING = "so there are no millilitres. Give it with --spacing X,Y,Z."
-NO_SPACING = Reason("no_spacing", 0.9, f"The file gives no usable voxel size, {GIVE_SPACING}")
+NO_SPACING = Reason("no_spacing", WORTH_A_LOOK, f"The file gives no usable voxel size, {GIVE_SPACING}")
 IMPOSSIBLE_SPACING = Reason("impossible_spacing", PROBABLY_WRONG, f"The voxel size cannot be right, {GIVE_SPACING}")
 UNUSUAL_SPACING = Reason(
     "unusual_spacing",

@@ -11,11 +11,11 @@ from torch import Tensor, nn
 
 from edgewalk.imaging.contours import NO_CONTOUR, largest_contour, rescale
 from edgewalk.imaging.mri.stacks import PAPER_CROP_SIZE
-from edgewalk.lv.maps import CAVITY_MAP, OUTER_MAP, OWN_SLICE
+from edgewalk.lv.maps import OWN_SLICE
 from edgewalk.networks.blocks import resize
 from edgewalk.networks.q_networks import QNetwork, perceptron
 from edgewalk.networks.resnets import next_p_net_body
-from edgewalk.networks.unet import Maps
+from edgewalk.networks.unet import CAVITY_MAP, OUTER_MAP, Maps
 from edgewalk.rl import grid_tracing, radial_tracing
 from edgewalk.rl.environment import Environment
 from edgewalk.rl.grid_tracing import GridTracing
@@ -24,6 +24,9 @@ from edgewalk.rl.rollout import rollout
 from edgewalk.settings.lv import AGENT_FEATURES, TracerSettings
 
 RIDGE_RAYS = 64  # points of a contour that is read straight from an edge map
+# For a region's centre. Both are judgements.
+FAINT_REGION_DEPTH = 1  # in logits: a faint region is taken to reach this far below its peak
+REGION_SHARPNESS = 4  # multiplies the logits, so that the wide background weighs next to nothing
 
 # The layers that are unrolled for the radial agent. First-P-Net's features follow them.
 GREY, CAVITY_REGION, OUTER_REGION, CAVITY_EDGE, OUTER_EDGE, FIRST_FEATURE = range(6)
@@ -193,8 +196,8 @@ def _centres_of_mass(logits: Tensor) -> Tensor:
     """Find the (x, y) centre of each square region map (n, y, x)."""
     # Relative to the peak, so that a faint region still has a centre.
     peak = logits.amax(dim=(1, 2), keepdim=True)
-    level = (peak - 1).clamp(max=0)
-    weight = (4 * (logits - level)).sigmoid()
+    level = (peak - FAINT_REGION_DEPTH).clamp(max=0)
+    weight = (REGION_SHARPNESS * (logits - level)).sigmoid()
     coordinates = torch.arange(logits.shape[-1], device=logits.device)
     x_moment = (weight.sum(dim=1) * coordinates).sum(dim=1)
     y_moment = (weight.sum(dim=2) * coordinates).sum(dim=1)

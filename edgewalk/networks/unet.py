@@ -14,7 +14,8 @@ from edgewalk.settings.lv import AGENT_FEATURES
 SLICE_PLANES = 3  # a slice between its two neighbours
 CROP_KIND_PLANE = SLICE_PLANES  # follows them in a crop, and says whether it was cut with the label
 CROP_PLANES = SLICE_PLANES + 1
-CONTOURS = 2  # the cavity's, then the outer one
+CONTOURS = 2
+CAVITY_MAP, OUTER_MAP = range(CONTOURS)  # the channels of region maps, edge maps and masks
 LOCATOR_PRIOR_LOGIT = -3.0  # most of a slice is not heart, so the locator starts at about 5%; a judgement
 
 

@@ -11,7 +11,7 @@ from edgewalk.datamodules.copies import AnyCase, check_stated_parts, find_copies
 from edgewalk.datamodules.cscr.data import load_oct_data
 from edgewalk.datamodules.lv.checks import check_labels
 from edgewalk.datamodules.lv.data import load_lv_data
-from edgewalk.datamodules.splits import split_table
+from edgewalk.datamodules.splits import PARTS, split_table
 from edgewalk.errors import InputError
 from edgewalk.evaluation.registry import MAIN_SCORE
 from edgewalk.evaluation.scoring import log_cscr_scores, log_doubt_check, log_lv_scores
@@ -55,8 +55,8 @@ def evaluate(model: str, task: str, options: Evaluation) -> str:
 
 
 def _evaluate_lv(model: LVModel, options: Evaluation) -> TrackedRun:
-    if options.split not in (None, "train", "val", "test", "all"):
-        raise InputError(f"--split {options.split} must be train, val, test or all")
+    if options.split not in (None, *PARTS, "all"):
+        raise InputError(f"--split {options.split} must be {', '.join(PARTS)} or all")
     data = load_lv_data(options.data, store.home() / "cache", options.label, options.wall_label, phantoms=0)
     check_labels(data.exams, options.label, options.wall_label)
     part = options.split or ("test" if split_table(options.data) else "all")

@@ -5,7 +5,7 @@ The thresholds are judgements, with no measurement on record.
 
 import numpy as np
 
-from edgewalk.flags import DOUBTFUL, PROBABLY_WRONG, Flag, Reason
+from edgewalk.flags import DOUBTFUL, PROBABLY_WRONG, WORTH_A_LOOK, Flag, Reason
 from edgewalk.imaging.dicom.candidates import Candidate
 from edgewalk.imaging.dicom.planes import Plane
 from edgewalk.imaging.dicom.series import listed
@@ -19,7 +19,9 @@ MOST_BROKEN_SHARE = 0.25  # of the slices, to be left out; with more, the rest a
 MOST_PHASES_IN_BEAT = 60  # that a scanner makes of a slice
 
 UNEVEN_PHASES = Reason("uneven_phases", 0.85, "Slices differ in their number of phases; the nearest in time are used.")
-ABSENT_PHASES = Reason("absent_phases", 0.9, "Only {} of the scanner's {} phases are here; they span the heartbeat.")
+ABSENT_PHASES = Reason(
+    "absent_phases", WORTH_A_LOOK, "Only {} of the scanner's {} phases are here; they span the heartbeat."
+)
 PART_OF_BEAT = Reason(
     "part_of_beat",
     DOUBTFUL,
