@@ -99,8 +99,8 @@ def _read_split(table: Path, patients: list[str]) -> Split:
 
 def small_data_split(split: Split, fold: int, folds: int, per_fold: int, seed: int) -> Split:
     """Test on one small fold and train on the others. The usual test patients take no part."""
-    if not 1 <= fold <= folds or folds < 2:
-        raise InputError(f"fold={fold} is not one of {folds} folds; at least two are needed")
+    if not 1 <= fold <= folds:
+        raise InputError(f"fold={fold} must be from 1 to lv.folds={folds}")
     train: list[str] = []
     test: list[str] = []
     for number, patients in enumerate(_small_folds(split["train"], folds, per_fold, seed), start=1):

@@ -22,6 +22,11 @@ def print_summary(run_id: str) -> None:
     scores = [score for score in SCORES[task] if score.in_summary]
     prefixes = [prefix for prefix in HEADINGS if any(f"{prefix}/{score.key}" in data.metrics for score in scores)]
 
+    if not prefixes:
+        tell("No scores: the data has too few patients to set any aside for validation or testing.")
+        tell(f"Run:     {run_id}")
+        return
+
     table = Table("", title="Scores on simulated data" if data.tags["simulated_data"] == "true" else "Scores")
     for prefix in prefixes:
         part = prefix.split("/")[0]

@@ -82,10 +82,16 @@ class Model(nn.Module, Generic[ModelSettings]):
             settings = cls.settings_type.parse(description.settings)  # type: ignore[misc]
         try:
             stored = (folder / WEIGHTS).read_bytes()
+            tensors = safetensors.torch.load(stored)
             model = cls(settings)
-            model.load_state_dict(safetensors.torch.load(stored))
         except Exception as error:
             raise InputError(f"{folder}: the model is damaged ({first_line(error)})") from error
+        if misfit := _first_misfit(model.state_dict(), tensors):
+            raise InputError(
+                f"{folder}: the settings in {DESCRIPTION} describe other networks than {WEIGHTS} holds ({misfit}); "
+                "restore its widths, backbone and agent, or export the model again"
+            )
+        model.load_state_dict(tensors)
         if not all(tensor.isfinite().all() for tensor in model.state_dict().values()):
             raise InputError(f"{folder}: the model is damaged (its weights are not all finite)")
         model.provenance = Provenance(**description.model_dump(exclude={"task", "settings"}))
@@ -93,6 +99,16 @@ class Model(nn.Module, Generic[ModelSettings]):
         if not trainable:
             fold_batch_norms(model)
         return model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _first_misfit(needed: dict[str, Tensor], stored: dict[str, Tensor]) -> str | None:
+    """Name a tensor that only one side has, or that has two shapes."""
+    for name, tensor in needed.items():
+        if name not in stored:
+            return f"it lacks {name}"
+        if stored[name].shape != tensor.shape:
+            return f"{name} is {list(stored[name].shape)}, not {list(tensor.shape)}"
+    return next((f"{name} is left over" for name in stored if name not in needed), None)
 
 
 def _for_storage(name: str, tensor: Tensor) -> Tensor:

@@ -37,6 +37,11 @@ def test_three_folds_of_five_are_the_fixed_acdc_ones():
     assert split["train"] == ACDC_FOLDS[0] + ACDC_FOLDS[2]
 
 
+def test_a_fold_past_the_last_is_refused():
+    with pytest.raises(InputError, match=r"^fold=9 must be from 1 to lv.folds=3$"):
+        small_data_split(ACDC_SPLIT, fold=9, folds=3, per_fold=5, seed=0)
+
+
 def test_drawn_folds_share_no_patient():
     tested = set()
     for fold in range(1, 5):

@@ -1,5 +1,6 @@
 import json
 import pickle
+import shutil
 
 import pytest
 
@@ -50,3 +51,13 @@ def test_a_bad_setting_in_a_model_is_named(key, value, message, tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(description))
     with pytest.raises(InputError, match=f"model.json: {message}"):
         LVModel.load(tmp_path)
+
+
+@pytest.mark.parametrize(("part", "widths"), [("locator", [16, 32]), ("network", [16, 48, 64, 96, 64])])
+def test_settings_that_do_not_match_the_weights_are_named(tmp_path, part, widths):
+    folder = shutil.copytree(SHIPPED / "lv", tmp_path / "model")
+    description = json.loads((folder / "model.json").read_text())
+    description["settings"][part]["widths"] = widths
+    (folder / "model.json").write_text(json.dumps(description))
+    with pytest.raises(InputError, match=f"describe other networks than weights.safetensors holds .{part}"):
+        LVModel.load(folder)
