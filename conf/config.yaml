@@ -31,6 +31,9 @@ variant: null
 parent: null
 
 hydra:
+  callbacks:
+    check_sweep:
+      _target_: edgewalk.training.launch.CheckSweep
   output_subdir: null
   run:
     dir: .

@@ -51,6 +51,15 @@ ablations:
     paper-SP: [preset=paper, lv.agent.grid.layers=SP]
     paper-SCG: [preset=paper, lv.agent.grid.layers=SCG]
     paper-Rd: [preset=paper, "lv.agent.grid.rewards=[Rd]"]
+  tuned:  # by no-closure, whose name says nothing of them
+    - lv.agent.width
+    - lv.agent.grid.patch
+    - lv.agent.steps
+    - lv.agent.discount
+    - lv.agent.environments
+    - lv.agent.batch_size
+    - lv.agent.learning_rate
+    - lv.agent.scenes
   without_agent: [tracer, paper-SCGP]
   published:
     acdc: {paper-SCGP: 0.9428, paper-SP: 0.8808, paper-SCG: 0.8825, paper-Rd: 0.6997}

@@ -17,7 +17,6 @@ from edgewalk.rl.replay import Batch, Replay
 from edgewalk.rl.rollout import act
 from edgewalk.settings.stages import DQNSettings
 
-BLOCKS_AN_EPOCH = 5
 EXPLORATION_SHARE = 0.5  # of all steps, over which epsilon falls to its last value
 Validation = Callable[[int], dict[str, float]]  # from the epoch's number; the first score ranks epochs, low is best
 
@@ -40,7 +39,7 @@ class DQNModule(LightningModule):
         self.validate = validate
         assert settings.steps, "the task works out the steps where the settings give none"
         self.total_steps = settings.steps
-        self.steps_a_block = math.ceil(settings.steps / settings.epochs / BLOCKS_AN_EPOCH)
+        self.steps_a_block = settings.steps_a_block
 
         # The rest changes as the agent trains, and goes into checkpoints.
         self.generator = torch.Generator(env.device).manual_seed(seed)
@@ -53,11 +52,10 @@ class DQNModule(LightningModule):
         self.best_weights: dict[str, Tensor] | None = None
 
     def train_dataloader(self) -> range:
-        return range(BLOCKS_AN_EPOCH)
+        return range(self.settings.blocks_an_epoch)
 
     def configure_optimizers(self) -> Any:
-        steps = self.steps_a_block * BLOCKS_AN_EPOCH * self.settings.epochs
-        updates = max(steps // self.settings.update_every, 1)
+        updates = max(self.settings.steps_taken // self.settings.update_every, 1)
         optimiser, schedule = build_optimiser(self.online, self.settings, updates)
         return [optimiser], [schedule]
 
@@ -139,7 +137,7 @@ class DQNModule(LightningModule):
         self.log_dict(scores)
 
     def on_train_batch_end(self, _outputs: Any, _batch: Any, block: int) -> None:
-        if block == BLOCKS_AN_EPOCH - 1:
+        if block == self.settings.blocks_an_epoch - 1:
             self._validate_epoch()
 
     def _validate_epoch(self) -> None:

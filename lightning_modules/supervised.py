@@ -40,8 +40,6 @@ class SupervisedModule(LightningModule):
 
 def sample_data(train: Dataset, validation: Dataset, settings: StageSettings, workers: int) -> SampleDataModule:
     """Spread the stage's `steps` over its epochs. Without them, an epoch is one pass over the data."""
-    if settings.steps:
-        steps_an_epoch = math.ceil(settings.steps / settings.epochs)
-    else:
-        steps_an_epoch = math.ceil(len(train) / settings.batch_size)  # type: ignore[arg-type]
+    samples = len(train)  # type: ignore[arg-type]
+    steps_an_epoch = settings.steps_a_block if settings.steps else math.ceil(samples / settings.batch_size)
     return SampleDataModule(train, validation, settings.batch_size, steps_an_epoch, workers)

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidatorFun
 
 from edgewalk.errors import InputError
 
+MAPPING_KEY = "[key]"  # ends pydantic's location where a mapping's key is at fault, and not its value
+
 
 class Settings(BaseModel):
     """Frozen and validated. Values come from `conf/` or a stored model, so fields have no defaults of their own.
@@ -74,6 +76,8 @@ Widths = Annotated[tuple[Count, ...], Field(min_length=1), must_be("a list of ch
 def _explain(problem: Mapping[str, Any]) -> str:
     key = ".".join(map(str, problem["loc"]))
     given = f"{key or 'settings'}={as_override(problem['input'])}"
+    if problem["loc"][-1:] == (MAPPING_KEY,):
+        given = f"the name {as_override(problem['input'])!r} in {'.'.join(map(str, problem['loc'][:-2]))}"
     match problem["type"]:
         case "value_error" if isinstance(problem["ctx"]["error"], _NotAllowed):
             return f"{given} must be {problem['ctx']['error']}"
@@ -87,7 +91,11 @@ def _explain(problem: Mapping[str, Any]) -> str:
         case "value_error":  # from a check across fields, whose message starts with one of their names
             message = str(problem["ctx"]["error"])
             return f"{key}.{message}" if key else message
-    return f"{given} must be a group of settings"
+        case "tuple_type":
+            return f"{given} must be a list"
+        case "model_type" | "dict_type":
+            return f"{given} must be a group of settings"
+    return f"{given} is not allowed ({problem['msg']})"
 
 
 def as_override(value: object) -> str:

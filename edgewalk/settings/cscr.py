@@ -1,8 +1,8 @@
 """Settings of the CSCR task: `conf/cscr/`, and the part of it that a trained model keeps."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from edgewalk.settings.base import Count, NotNegative, Settings, Share, Switch, Widths, must_be
 from edgewalk.settings.stages import DQNSettings, StageSettings
@@ -59,7 +59,7 @@ class GbcmSettings(Settings):
 
 
 class KeyPointRules(Settings):
-    """The key-point agents' world. Distances are in scan pixels."""
+    """The key-point agents' environment. Distances are in scan pixels."""
 
     # The Q network pools it eight times smaller, and a patch twice as wide must fit in a scene.
     patch: Annotated[int, Field(strict=True, ge=8, le=72), must_be("a whole number from 8 to 72")]
@@ -120,8 +120,8 @@ class CscrModelSettings(Settings):
 
 
 class CscrSettings(Settings):
-    drawn_retinas: Count
-    """Simulated normal scans, where no data is named."""
+    drawn_retinas: Annotated[int, Field(strict=True, ge=2), must_be("a whole number of at least 2")]
+    """Simulated normal scans, where no data is named. One trains, and it takes another to score on."""
     denoise: Switch
     """Run BM3D on every scan, as the paper does."""
     real_share: Share
@@ -141,11 +141,22 @@ class CscrSettings(Settings):
     quick_steps: dict[BackboneName, Count] | None = None
     """The `paper` preset's ILM steps for each backbone at `budget=quick`."""
 
+    @model_validator(mode="after")
+    def _gbcm_has_settings(self) -> Self:
+        if self.gbcm and self.gbcm_backbone not in self.gbcm_settings:
+            raise ValueError(f"gbcm_settings.{self.gbcm_backbone} is missing, and cscr.gbcm=true needs it")
+        return self
+
+    @property
+    def gbcm_backbone(self) -> BackboneName:
+        """The entry of `gbcm_settings` that applies."""
+        return self.ilm.backbone or "resnet18"
+
     def for_model(self) -> CscrModelSettings:
         """Pick the settings of the parts that are switched on."""
         return CscrModelSettings(
             denoise=self.denoise,
             ilm=self.ilm,
-            gbcm=self.gbcm_settings[self.ilm.backbone or "resnet18"] if self.gbcm else None,
+            gbcm=self.gbcm_settings[self.gbcm_backbone] if self.gbcm else None,
             agent=self.agent if self.agents else None,
         )

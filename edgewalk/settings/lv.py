@@ -75,6 +75,8 @@ class NetworkSettings(SegmenterSettings):
         if not fewest <= len(self.widths) <= most:
             count = str(most) if fewest == most else f"{fewest} to {most}"
             raise ValueError(f"widths has {len(self.widths)} entries, and {self.architecture} takes {count}")
+        if self.architecture == "attention_unet" and 1 in self.widths[:-1]:
+            raise ValueError("widths must be at least 2, as the attention gates halve them")
         return self
 
 
@@ -88,7 +90,7 @@ class BaselineSettings(Settings):
 
 
 class RadialRules(Settings):
-    """The default agent's world. Radii and moves count samples along a ray."""
+    """The default agent's environment. Radii and moves count samples along a ray."""
 
     rays: Annotated[int, Field(strict=True, ge=4), must_be("a whole number of at least 4")]
     """Steps in a lap."""
@@ -105,7 +107,7 @@ class RadialRules(Settings):
 
 
 class GridRules(Settings):
-    """The paper's world. Distances are always in pixels of the 368 crop, whatever size the images have."""
+    """The paper's environment. Distances are always in pixels of the 368 crop, whatever size the images have."""
 
     layers: Annotated[
         str, Field(pattern="^[SCGP]*$"), AfterValidator(distinct), must_be("some of the letters SCGP, each once")

@@ -60,7 +60,7 @@ class RunSettings(Settings):
     """The id of the study's run."""
 
     overridden: tuple[str, ...] = ()
-    """The keys that the command named. `init` does not change these."""
+    """The keys that the command and its study named. `init` does not change these."""
 
     lv: LVSettings
     cscr: CscrSettings

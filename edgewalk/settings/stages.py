@@ -1,13 +1,17 @@
 """How one network of a model is trained. Both tasks build on these."""
 
-from typing import Annotated, Literal
+import math
+from typing import Annotated, ClassVar, Literal
 
 from edgewalk.settings.base import Count, CountOrZero, NotNegative, Positive, Settings, Share, Switch, must_be
 
 
 class StageSettings(Settings):
+    blocks_an_epoch: ClassVar[int] = 1
+    """An epoch is trained in this many blocks of steps, all of one length."""
+
     steps: Count | None
-    """Over all epochs. None makes an epoch one pass over the data."""
+    """Over all epochs, and rounded up to make them equal. None makes an epoch one pass over the data."""
     epochs: Count
     """Each ends with a validation and a checkpoint."""
     batch_size: Count
@@ -20,9 +24,20 @@ class StageSettings(Settings):
     mixed_precision: Switch
     """Use bfloat16 where the hardware has it."""
 
+    @property
+    def steps_a_block(self) -> int:
+        assert self.steps, "without steps, the data decides the length of an epoch"
+        return math.ceil(self.steps / self.epochs / self.blocks_an_epoch)
+
+    @property
+    def steps_taken(self) -> int:
+        return self.steps_a_block * self.blocks_an_epoch * self.epochs
+
 
 class DQNSettings(StageSettings):
     """Here a step is one action in every environment."""
+
+    blocks_an_epoch: ClassVar[int] = 5  # each gives the curves a point
 
     width: Count
     """Of the Q network's first layer."""

@@ -1,7 +1,5 @@
 """`init=`: starting from another model's weights, and from the geometry that they were learned in."""
 
-from typing import Any
-
 from edgewalk.console import tell
 from edgewalk.cscr.model import CscrModel
 from edgewalk.errors import InputError
@@ -10,6 +8,8 @@ from edgewalk.models.loading import model_folder
 from edgewalk.models.model import Model
 from edgewalk.settings.base import as_override
 from edgewalk.settings.lv import TRACER
+from edgewalk.settings.overrides import value_at
+from edgewalk.settings.rows import check_system_name
 from edgewalk.settings.run import RunSettings
 
 MODELS: dict[str, type[Model]] = {"lv": LVModel, "cscr": CscrModel}
@@ -47,17 +47,18 @@ def with_geometry_of(first: Model, settings: RunSettings) -> RunSettings:
         keys += GEOMETRY_OF_WALK[settings.lv.agent.walk]
     taken = []
     for key in keys:
-        wanted = _look_up(offered, key)
+        wanted = value_at(offered, key)
         own_key = _key_in_run(key, settings)
-        if wanted is None or wanted == _look_up(values, own_key) or own_key in settings.overridden:
+        if wanted is None or wanted == value_at(values, own_key) or own_key in settings.overridden:
             continue
         group, _, name = own_key.rpartition(".")
-        _look_up(values, group)[name] = wanted
+        value_at(values, group)[name] = wanted
         taken.append(f"{own_key}={as_override(wanted)}")
     try:
         adopted = RunSettings.parse(values)
     except InputError as error:
         raise InputError(OTHER_NETWORKS) from error
+    check_system_name(adopted)
     if taken:
         tell(f"From the first weights: {' '.join(taken)}")
     return adopted
@@ -67,14 +68,6 @@ def _key_in_run(key: str, settings: RunSettings) -> str:
     if key == "network.widths" and settings.model != TRACER:
         return f"lv.baselines.{settings.model}.widths"
     return f"{settings.task}.{key}"
-
-
-def _look_up(values: dict[str, Any], key: str) -> Any:
-    """Follow a dotted key. Gives None below a part that the model lacks, such as a baseline's agent."""
-    found: Any = values
-    for name in key.split("."):
-        found = found[name] if found else None
-    return found
 
 
 def copy_weights(first: Model, model: Model) -> None:

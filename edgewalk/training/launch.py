@@ -3,16 +3,18 @@
 import os
 import sys
 from collections.abc import Sequence
+from typing import cast
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.experimental.callback import Callback
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from edgewalk.console import one_line_errors, tell
-from edgewalk.settings.composition import CONFIG_MODULE, override_errors, resolve
+from edgewalk.settings.composition import CONFIG_MODULE, CONFIG_NAME, check_all_read, compose_job, override_errors
+from edgewalk.settings.overrides import jobs_of_sweep
 from edgewalk.settings.run import RunSettings
-from edgewalk.settings.studies import study_plan
 
 BUILT_IN_DATA = {"lv": "a built-in cardiac phantom", "cscr": "a built-in drawn retina"}
 
@@ -22,20 +24,32 @@ def launch(arguments: Sequence[str]) -> None:
     sys.argv = ["edgewalk train", *arguments]  # Hydra reads them from nowhere else
     os.environ["HYDRA_FULL_ERROR"] = "1"  # it then raises its errors, instead of printing them at length
     with override_errors():
-        hydra.main(f"pkg://{CONFIG_MODULE}", "config", version_base="1.3")(run_job)()
+        hydra.main(f"pkg://{CONFIG_MODULE}", CONFIG_NAME, version_base="1.3")(run_job)()
 
 
-def run_job(composed: DictConfig) -> None:
+class CheckSweep(Callback):
+    """Checks all the jobs of a sweep before the first starts. `conf/config.yaml` hands it to Hydra."""
+
+    def on_multirun_start(self, config: DictConfig, **_: object) -> None:
+        if config.parent:  # `edgewalk study` has checked its own
+            return
+        with one_line_errors(), override_errors():  # Hydra would turn an exception into a warning, and go on
+            overrides = OmegaConf.to_container(config.hydra.overrides.task)  # with their interpolations as typed
+            check_all_read([compose_job(job) for job in jobs_of_sweep(cast(list[str], overrides))])
+
+
+def run_job(_composed: DictConfig) -> None:
+    """Train one job. Its settings are composed again, as a study's row adds overrides of its own."""
     # A launcher sends this function to its worker by name, which imports this module and so the `by_budget` resolver.
     with one_line_errors():
-        job = HydraConfig.get()
-        overrides = list(job.overrides.task)
-        if composed.study and composed.variant:
-            overrides += study_plan(composed.study).models[composed.variant]
-            composed = hydra.compose("config", overrides)
-        settings = resolve(composed, overrides)
+        launched = HydraConfig.get()
+        in_sweep = launched.mode == RunMode.MULTIRUN
+        job = compose_job(cast(list[str], OmegaConf.to_container(launched.overrides.task)))
+        if not in_sweep:  # there, it is enough that some job reads a key
+            check_all_read([job])
+        settings = job.settings
         if settings.skip_finished is None:
-            settings = settings.replace(skip_finished=job.mode == RunMode.MULTIRUN)
+            settings = settings.replace(skip_finished=in_sweep)
         if not settings.parent:
             announce_data(settings)
 

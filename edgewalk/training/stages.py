@@ -60,6 +60,8 @@ class StageTrainer:
             stage.network.load_state_dict(safetensors.torch.load_file(folder / "weights.safetensors"))
         seconds = float((folder / "seconds").read_text())
         self.run.log_metrics({f"training/{stage.name}/minutes": seconds / 60})
+        if stage.settings.steps:
+            self.run.log_metrics({f"training/{stage.name}/steps_taken": stage.settings.steps_taken})
         stage.network.to(self.device).eval()
         return key
 
@@ -105,7 +107,7 @@ class StageTrainer:
 
 
 def _quieten_lightning() -> None:
-    """Its advice is about choices that are made on purpose here, and would be repeated for every stage."""
+    """Hide Lightning's notices and warnings, which question deliberate choices and would repeat for every stage."""
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     logging.getLogger("lightning.fabric").setLevel(logging.ERROR)
     warnings.filterwarnings("ignore", module=r"lightning\.")

@@ -10,7 +10,8 @@ from edgewalk.errors import InputError
 from edgewalk.evaluation.comparison import layout
 from edgewalk.evaluation.comparison.query import query_runs
 from edgewalk.evaluation.comparison.statistics import means_and_spreads
-from edgewalk.settings.composition import compose
+from edgewalk.settings.composition import check_all_read, compose_job, compose_values, composing
+from edgewalk.settings.overrides import jobs_of_sweep
 from edgewalk.settings.studies import StudyPlan, study_plan
 from edgewalk.tracking import store
 from edgewalk.tracking.runs import RunRequest, tracked_run
@@ -18,16 +19,20 @@ from edgewalk.training.launch import announce_data
 from edgewalk.training.procedure import TASKS, data_tags
 from edgewalk.training.task import Task
 
+STUDY_KEYS = {"study", "variant", "parent"}
+
 
 def run_study(name: str, overrides: Sequence[str], only: Sequence[str] | None) -> None:
     """Train the study's rows, or `only` some, skipping those that have finished. Then print and store its table."""
-    plan = study_plan(name)
-    if unknown := set(only or ()) - set(plan.models):
-        raise InputError(f"{name} has no model {min(unknown)!r}; choose from {', '.join(plan.models)}")
-    rows = list(only or plan.models)
+    plan = study_plan(name, only or ())
+    rows = list(dict.fromkeys(only or plan.models))
     users_sweep = [override for override in overrides if override.startswith(f"{plan.sweep}=")]
     shared = [*plan.base, *(override for override in overrides if override not in users_sweep)]
-    settings = compose(shared)
+    with composing():
+        settings = compose_values(shared)
+        if reserved := STUDY_KEYS.intersection(settings.overridden):
+            raise InputError(f"{min(reserved)} is set by `edgewalk study` itself; --only chooses among its models")
+        _check_rows(name, rows, shared, users_sweep or _first_of_sweep(plan))
     announce_data(settings)
     task = TASKS[settings.task](settings)  # prepares the data once, before the jobs race to it
     request = RunRequest(
@@ -40,7 +45,7 @@ def run_study(name: str, overrides: Sequence[str], only: Sequence[str] | None) -
     )
     with tracked_run(request, reopen=True) as parent:
         # Each key of a sweep varies faster than the one before, so neighbouring jobs train different networks.
-        sweep = [f"study={name}", f"parent='{parent.id}'", f"variant={','.join(rows)}"]
+        sweep = [f"parent='{parent.id}'", *_selecting(name, rows)]
         sweep += users_sweep or _default_sweep(plan, task)
         # In a process of its own, since Hydra and its launchers take over the one that they run in.
         jobs = subprocess.run([sys.executable, "-P", "-m", "edgewalk", "train", "--multirun", *shared, *sweep])
@@ -54,6 +59,23 @@ def run_study(name: str, overrides: Sequence[str], only: Sequence[str] | None) -
     print(layout.as_markdown(comparison))
     tell(f"Study: {parent.id}")
     tell(f"Table and plots: {folder}")
+
+
+def _selecting(study: str, rows: Sequence[str]) -> list[str]:
+    """Give the overrides that select these rows. Quotes keep a name such as 1e-3 from being read as a number."""
+    return [f"study='{study}'", "variant=" + ",".join(f"'{row}'" for row in rows)]
+
+
+def _check_rows(study: str, rows: Sequence[str], shared: Sequence[str], sweep: Sequence[str]) -> None:
+    """Compose every row and every value of the sweep, so that none fails after others have trained."""
+    first_value, *other_values = jobs_of_sweep(sweep)
+    cases = [(row, first_value) for row in rows] + [(rows[0], value) for value in other_values]
+    check_all_read([compose_job([*shared, *_selecting(study, [row]), *value]) for row, value in cases])
+
+
+def _first_of_sweep(plan: StudyPlan) -> list[str]:
+    """Stand in for the default sweep, whose values are not known until the data is read."""
+    return [f"{plan.sweep}=1"] if plan.sweep else []
 
 
 def _default_sweep(plan: StudyPlan, task: Task) -> list[str]:

@@ -27,9 +27,9 @@ def test_an_edited_row_of_a_study_replaces_its_earlier_run():
         name="baselines", experiment="edited", params={"study": "baselines"}, data_key="", tags={"study": "baselines"}
     )
     with tracked_run(study) as parent:
-        row = ["experiment=edited", f"parent='{parent.id}'", "skip_finished=true", "model=mean_shape", "variant=gone"]
+        row = ["experiment=edited", f"parent='{parent.id}'", "skip_finished=true", "model=mean_shape"]
         for steps in (4, 5, 4):
-            asked_for = train(configure(*row, f"lv.network.steps={steps}"))
+            asked_for = train(configure(*row, f"lv.network.steps={steps}").replace(variant="gone"))
             assert [run.info.run_id for run in query_runs([parent.id], "test").rows[0].runs] == [asked_for]
 
 

@@ -5,7 +5,6 @@ from pydantic import ValidationError
 from support import EDGEWALK, configure
 
 from edgewalk.errors import InputError
-from edgewalk.settings.studies import study_plans
 
 BAD = {
     "lv.agent.dueling=no": "must be true or false",
@@ -27,6 +26,7 @@ BAD = {
     "lv.baselines.mean_shape.optimiser=sgd": "must be adam or muon",
     "cscr.ilm.backbone=resnet19": "must be resnet18, resnet34, resnet50, mobilenet_v1 or mobilenet_v2",
     "cscr.agent.rules.view=contxt": "must be history or context",
+    "cscr.drawn_retinas=1": "must be a whole number of at least 2",
     "model=vnet": "must be one of tracer, unet, unetplusplus, attention_unet, fcn8s, mean_shape",
     "preset=papr": "must be one of default, paper",
     "budget=long": "must be smoke, quick or full",
@@ -68,10 +68,3 @@ def test_numbers_are_hashed_as_they_were_written():
 def test_the_papers_quick_budget_follows_the_backbone(backbone, steps):
     settings = configure("task=cscr", "preset=paper", "budget=quick", f"cscr.ilm.backbone={backbone}")
     assert settings.cscr.ilm.steps == steps
-
-
-def test_the_grids_rows_are_named_as_their_models_are():
-    plan = study_plans()["cscr-grid"]
-    assert len(plan.models) == 50
-    for name in ("R18-Base", "MV2-DDQN", "R50-DuelDQN", "MV1-T50-P11", "R34-T20-P9-DuelDDQN"):
-        assert configure(*plan.base, *plan.models[name]).cscr.for_model().system_name == name

@@ -14,6 +14,7 @@ from edgewalk.training import callbacks
 from edgewalk.training.procedure import train
 
 CUDA_GENERATOR_STATE = torch.zeros(16, dtype=torch.uint8)  # a seed and an offset
+SHORT_WALKS = ["lv.agent.grid.max_steps=10", "lv.agent.grid.homing_after=5"]
 TINY = ["lv.locator.widths=[8,8]", "lv.locator.steps=1", "lv.network.steps=1"]
 
 
@@ -50,7 +51,7 @@ def test_a_numpy_score_from_a_gpu_with_the_runs_inside_the_data(tmp_path, cine, 
     monkeypatch.chdir(data)
     monkeypatch.delenv("EDGEWALK_HOME")
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-    overrides = ["preset=paper", "data=.", "lv.agent.epochs=2", "lv.agent.grid.max_steps=10", *TINY]
+    overrides = ["preset=paper", "data=.", "lv.agent.epochs=2", *SHORT_WALKS, *TINY]
     path = stop_in_the_agent(configure(*overrides, "accelerator=auto"), monkeypatch)
 
     checkpoint = torch.load(path, weights_only=True)
@@ -76,7 +77,7 @@ def test_a_checkpoint_may_hold_no_other_object(tmp_path):
 @pytest.mark.parametrize("preset", ["default", "paper"])
 @pytest.mark.parametrize("task", ["lv", "cscr"])
 def test_every_preset_and_task_ends_as_if_unbroken(task, preset, monkeypatch, capsys):
-    overrides = [f"task={task}", f"preset={preset}", f"{task}.agent.epochs=2", *TINY]
+    overrides = [f"task={task}", f"preset={preset}", f"{task}.agent.epochs=2", *(TINY if task == "lv" else [])]
     settings = configure(*overrides, "experiment=resumed")
     stop_in_the_agent(settings, monkeypatch)
     resumed = train(settings)

@@ -7,7 +7,7 @@ from edgewalk.datamodules.simulation.retina import drawn_retina
 
 def images_from_a_new_source(numbers):
     source = SceneSource(real=[], seeds=[drawn_retina(0)], real_share=0.4, seed=0, reuse=True)
-    samples = DenseSamples(source, configure("cscr.ilm.crop=[128,128]").cscr.ilm, length=0)
+    samples = DenseSamples(source, configure("task=cscr", "cscr.ilm.crop=[128,128]").cscr.ilm, length=0)
     return {number: samples[number]["image"].tobytes() for number in numbers}
 
 
