@@ -27,6 +27,7 @@ class Flag:
     withholds: Withheld | None = None
     slice: int | None = None  # the one that it is about; correcting that slice answers it
     side: str | None = None  # likewise, the tip
+    phases: tuple[int, ...] | None = None  # in which that slice must be corrected; None is those that figures rest on
 
 
 @dataclass(frozen=True)

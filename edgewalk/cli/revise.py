@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from edgewalk.console import tell
 from edgewalk.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ def revise(
     """Correct, accept or reject a result, and take in edits to mask.nii.gz and the tables."""
     from edgewalk.lv.revising import StudyOptions, revise_study
     from edgewalk.results.folder import task_of
-    from edgewalk.results.revising import Review, revise_result
+    from edgewalk.results.revising import Review, revise_result, tell_history
 
     if accept and reject:
         raise InputError("give --accept or --reject, not both")
@@ -65,8 +64,7 @@ def revise(
     elif history:
         if has_options:
             raise InputError("--history changes nothing, so it takes no other options")
-        for line in job.folder_type(path).read().record.history() or ["No corrections."]:
-            tell(line)
+        tell_history(job, job.folder_type(path))
     elif job.task == "lv":
         revise_study(path, review, study_options)
     elif has_study_options:

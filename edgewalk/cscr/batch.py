@@ -16,8 +16,9 @@ from edgewalk.files import fingerprint
 from edgewalk.imaging.oct.inputs import ExaminationFiles, find_examinations
 from edgewalk.models.loading import load_model
 from edgewalk.results import version1
-from edgewalk.results.batch import BatchOptions, Method, run_batch
+from edgewalk.results.batch import BatchOptions, run_batch
 from edgewalk.results.cohort import Cohort
+from edgewalk.results.method import Method
 from edgewalk.results.source import Input, Source
 
 

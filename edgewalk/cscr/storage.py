@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from edgewalk.cscr import version1
-from edgewalk.cscr.answer import Answer
+from edgewalk.cscr.answer import Answer, Measurement
 from edgewalk.cscr.corrections import ExaminationRecord
 from edgewalk.cscr.edits import tip_edits
 from edgewalk.cscr.report import FIGURES, diameter_chart, overlay, write_report
@@ -40,6 +40,9 @@ class ExaminationFolder(ResultFolder[Examination]):
 
     def _with_pictures(self, answer: Answer, record: Record) -> Examination:
         scans = [replace(scan, jpeg=_picture(self._scan_path(index))) for index, scan in enumerate(answer.scans)]
+        source = self.read_source()
+        if source and source.path:
+            scans = _moved_to(Path(source.path), scans)
         pictures = {"scans": scans, "fundus_jpeg": _picture(self.path / FUNDUS)}
         return Examination(self.path.name, answer.model_copy(update=pictures), record)
 
@@ -66,6 +69,15 @@ class ExaminationFolder(ResultFolder[Examination]):
             save_picture(chart_picture(diameter_chart(result)), path)
         write_report(result, source, self.path / REPORT)
         return {}
+
+
+def _moved_to(path: Path, scans: list[Measurement]) -> list[Measurement]:
+    """Give each scan its file's path now that the input, a folder or one file, lies at `path`."""
+    files = {Path(scan.source) for scan in scans}
+    if len({file.parent for file in files}) > 1:  # pictures that were named one by one, from several folders
+        return scans
+    is_one_file = len(files) == 1 and path.suffix == Path(scans[0].source).suffix and not path.is_dir()
+    return [replace(scan, source=str(path if is_one_file else path / Path(scan.source).name)) for scan in scans]
 
 
 def _picture(path: Path) -> bytes:

@@ -12,13 +12,13 @@ from edgewalk.files import natural_order
 from edgewalk.imaging.archives import is_archive
 from edgewalk.imaging.limits import MOST_FILES_SEARCHED
 from edgewalk.imaging.passed_over import Kind, PassedOver
+from edgewalk.own_files import RESERVED_NAMES, WORK
 
 Found = TypeVar("Found")
 
 # How edgewalk's own output is known. An output folder may hold inputs too, so only what edgewalk wrote is left out.
 RESULT_FILES = ("result.json", "answer.json")
-COHORT_MARK = ".edgewalk"
-COHORT_FILES = {COHORT_MARK, "replaced", "index.html", "summary.csv", "measurements.csv", "examinations.csv"}
+COHORT_FILES = {WORK, *RESERVED_NAMES}
 
 
 class Folder(NamedTuple):
@@ -64,7 +64,7 @@ def folders_below(root: Path, passed_over: PassedOver) -> list[Folder]:
             passed_over.add(Kind.RESULTS, path)
             continue
 
-        is_cohort = COHORT_MARK in entries
+        is_cohort = WORK in entries
         kept = [entry for name, entry in sorted(entries.items()) if not (is_cohort and name in COHORT_FILES)]
         names, subfolders, links = _sort_entries(path, kept, passed_over)
         folders.append(Folder(path, names, is_cohort=is_cohort))

@@ -23,8 +23,9 @@ from edgewalk.lv.storage import DICOM_SEG, LV_JOB, StudyFolder
 from edgewalk.lv.version1 import is_same_answer
 from edgewalk.models.loading import load_model
 from edgewalk.results import version1
-from edgewalk.results.batch import BatchOptions, Method, run_batch
+from edgewalk.results.batch import BatchOptions, run_batch
 from edgewalk.results.cohort import Cohort
+from edgewalk.results.method import Method
 from edgewalk.results.source import Input, Source
 
 

@@ -4,7 +4,9 @@
 A "judgement" has no recorded fit to data.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -99,22 +101,20 @@ def is_fleeting(phases: Sequence[Phase]) -> bool:
     return bool(np.median([outline_uncertainty(phase) for phase in outlined]) > NO_BEATING_VENTRICLE_ABOVE)
 
 
-def tracing_flags(phases: Sequence[Phase], slice_numbers: Sequence[int]) -> tuple[float, list[Flag]]:
-    """Give a starting confidence and flags, from the phases that the figures rest on."""
-    uncertainty = max(outline_uncertainty(phase) for phase in phases)
-    flags = []
-    if uncertainty > UNSURE_ABOVE:
-        flags.append(UNSURE_OUTLINE.flag())
-    for phase in phases:
+def tracing_flags(phases: Mapping[int, Phase], slice_numbers: Sequence[int]) -> tuple[float, list[Flag]]:
+    """Give a starting confidence and flags, from the phases that the figures rest on, by their numbers."""
+    uncertainty = max(outline_uncertainty(phase) for phase in phases.values())
+    phases_by_flag = defaultdict(list)
+    for phase_number, phase in phases.items():
         areas = np.array([polygon_area(traced.trace.cavity) for traced in phase])
         for index, (number, traced) in enumerate(zip(slice_numbers, phase, strict=True)):
             if _is_unsure_end(areas, index, traced.coarse.doubt):
-                flags.append(UNSURE_BASE.flag(number, slice=number))
+                phases_by_flag[UNSURE_BASE.flag(number, slice=number)].append(phase_number)
             if len(traced.trace.cavity) and not traced.trace.closed:
-                flags.append(OPEN_TRACE.flag(number, slice=number))
-    confidence = float(np.clip(1 - uncertainty, 0, 1))
-    distinct_flags = list(dict.fromkeys(flags))
-    return confidence, distinct_flags
+                phases_by_flag[OPEN_TRACE.flag(number, slice=number)].append(phase_number)
+    flags = [UNSURE_OUTLINE.flag()] if uncertainty > UNSURE_ABOVE else []
+    flags += [replace(flag, phases=tuple(numbers)) for flag, numbers in phases_by_flag.items()]
+    return float(np.clip(1 - uncertainty, 0, 1)), flags
 
 
 def _is_unsure_end(areas: np.ndarray, index: int, doubt: float) -> bool:

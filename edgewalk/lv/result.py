@@ -31,7 +31,7 @@ class Study(Result, Figures):
         self.counted = np.ones(answer.shape[:2], bool)  # (phase, slice): False where it is left out
         self.chosen_phases: dict[str, int] = {}  # by "ed" and "es"
         self._contours = {(one.phase, one.slice): one for one in answer.contours}
-        self._corrected_slices: set[int] = set()
+        self._corrected = np.zeros(answer.shape[:2], bool)  # (phase, slice)
         for correction in self.record.in_force(Correction):
             self._apply(correction)
 
@@ -55,7 +55,7 @@ class Study(Result, Figures):
         if isinstance(correction, SliceCorrection):
             phases = slice(None) if correction.phases is None else correction.phases
             self.counted[phases, correction.slice] = not isinstance(correction, LeaveOut)
-            self._corrected_slices.add(correction.slice)
+            self._corrected[phases, correction.slice] = True
         if isinstance(correction, PutIn):
             for one in correction.contours:
                 self._replace_slice(one, fill(one.cavity, one.epicardium, self.answer.shape[2:]))
@@ -67,14 +67,17 @@ class Study(Result, Figures):
     def _replace_slice(self, contours: SliceContours, labels: np.ndarray) -> None:
         self.labels[contours.phase, contours.slice] = labels
         self._contours[contours.phase, contours.slice] = contours
-        self._corrected_slices.add(contours.slice)
+        self._corrected[contours.phase, contours.slice] = True
 
     def _is_answered(self, flag: Flag) -> bool:
         if flag.withholds:  # it is about the scan, which no correction changes
             return False
         if self._is_all_the_users():
             return flag.factor == 0
-        return flag.slice in self._corrected_slices
+        if flag.slice is None:
+            return False
+        phases = flag.phases or (self.ed_phase or 0, self.es_phase or 0)
+        return bool(self._corrected[list(phases), flag.slice].all())
 
     def _is_all_the_users(self) -> bool:
         """Tell whether the model found nothing, and the user has painted the ventricle."""
@@ -130,7 +133,7 @@ class Study(Result, Figures):
 
     @property
     def edited(self) -> bool:
-        return self.mask_edited or bool(self.chosen_phases or self._corrected_slices)
+        return self.mask_edited or bool(self.chosen_phases or self._corrected.any())
 
     @property
     def confidence(self) -> float:

@@ -81,6 +81,11 @@ def revise_study(path: Path, review: Review, options: StudyOptions) -> None:
         folder.wants_dicom_seg = True
         folder.dicom_source = partial(find_dicom, options.dicom_seg)
     revise_result(LV_JOB, folder, review, options.corrections)
+    if review.reset and (kept := {one.slice for one in folder.read().answer.contours if one.origin == "edited"}):
+        tell(
+            f"The edits to slice {', '.join(map(str, sorted(kept)))} stay: format version 1 did not keep the model's"
+            " own contours there. Segment the scan into another folder to get them."
+        )
 
 
 def _slices(text: str | None, option: str, study: Study) -> list[tuple[int, list[int] | None]]:

@@ -117,7 +117,7 @@ def segment_scan(
         emptiest = found[sizes[found].argmin()]
         corner = np.array([columns.start, rows.start])
         contours = [one for phase in found for one in _phase_contours(tracing, phase, corner)]
-        extremes = [tracing.traced[fullest], tracing.traced[emptiest]]
+        extremes = {phase: tracing.traced[phase] for phase in (fullest, emptiest)}
         confidence, flags = doubt.tracing_flags(extremes, tracing.usable.slices)
         if slices_are_phases(voxels[:, tracing.usable.slices]):
             flags.append(TIME_AS_SLICES.flag())

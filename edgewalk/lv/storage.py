@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from edgewalk.errors import InputError
 from edgewalk.files import atomic_write, file_sha256, sha256
 from edgewalk.imaging import drawing
 from edgewalk.imaging.mri.scan import Scan
@@ -77,7 +78,10 @@ class StudyFolder(ResultFolder[Study]):
         if not (self.path / MASK).exists() or not self._editable_files_changed(summary):
             return []
         header = result.header
-        on_disk = read_mask(self.path, result.answer.axes, header.get_data_shape(), orientation_of(header))
+        try:
+            on_disk = read_mask(self.path, result.answer.axes, header.get_data_shape(), orientation_of(header))
+        except InputError as error:
+            raise InputError(f"{error}. Mend it, or move it away to have the last good mask written again") from error
         # After a kill, the mask may be of any revision since that of `result.json`. It is an edit of the nearest.
         record = result.record
         since = min(max(summary.get("revision", record.first_revision), record.first_revision), record.revision)

@@ -1,7 +1,7 @@
 """An output folder: its results, the inputs that failed, and the locks that let commands share it."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -9,15 +9,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from edgewalk.errors import InputError, prefix_errors
-from edgewalk.files import fingerprint
+from edgewalk.files import atomic_write, fingerprint
+from edgewalk.own_files import INDEX, REPLACED, RESERVED_NAMES, WORK
 from edgewalk.results.folder import PREVIOUS, ResultFolder, finish_replacing, replacing_folder
-from edgewalk.results.index_page import INDEX, is_index_of
+from edgewalk.results.index_page import is_index_of
 from edgewalk.results.job import Job
 from edgewalk.results.listing import Failure, Listing, list_results
 
-WORK = ".edgewalk"  # locks, failed inputs, and caches
-REPLACED = "replaced"  # corrected results that were redone
-RESERVED_NAMES = (INDEX, "summary.csv", "measurements.csv", "examinations.csv", REPLACED)
+UNUSED_REVISION = "unused-revision"
 
 
 class Cohort:
@@ -71,6 +70,19 @@ class Cohort:
             shutil.rmtree(aside)
             raise
 
+    def unused_revision(self) -> int:
+        """Give a revision that no table has shown. A new result starts there, so no older row is taken for its edit."""
+        path = self.work / UNUSED_REVISION
+        return int(path.read_text()) if path.exists() else 0
+
+    def note_revisions(self, shown: Iterable[int]) -> None:
+        """Remember the revisions that the tables are about to show."""
+        unused = max(shown, default=0) + 1
+        if unused > self.unused_revision():
+            self.work.mkdir(parents=True, exist_ok=True)
+            with atomic_write(self.work / UNUSED_REVISION) as path:
+                path.write_text(str(unused))
+
     def note_failure(self, failure: Failure) -> None:
         failure.write(self.work_file("failed", failure.origin))
 
@@ -93,9 +105,11 @@ class Cohort:
                 pass  # taking the lock puts back a result whose replacement was killed
         return list_results(self.out, self.job, self.work_file("cache", "results.json"), earlier)
 
-    def keep_copy(self, path: Path, content: bytes) -> None:
-        """Keep a file as the user saved it, under its name and the time."""
-        _unused(self.work_file("saved", f"{path.stem}-{_timestamp()}{path.suffix}")).write_bytes(content)
+    def keep_copy(self, path: Path, content: bytes) -> Path:
+        """Keep a file's content under its name and the time. Returns where."""
+        copy = _unused(self.work_file("saved", f"{path.stem}-{_timestamp()}{path.suffix}"))
+        copy.write_bytes(content)
+        return copy
 
 
 def is_cohort(out: Path, task: str) -> bool:

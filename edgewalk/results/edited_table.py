@@ -1,15 +1,17 @@
 """A cohort's table as the user has left it: their own columns, their edits, and how to write it again with both."""
 
 import csv
+import io
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from edgewalk.errors import InputError
 from edgewalk.results.job import ROW_KEY, Table
 from edgewalk.results.listing import Listing, keyed_line
 from edgewalk.results.row_keys import RowKey, is_unedited
@@ -104,6 +106,38 @@ class EditedTable:
                 row.place = None if place in taken else place
                 taken.add(place)
 
+    def check_rows_are_whole(self, listings: Mapping[str, Listing]) -> None:
+        """Refuse a table that was sorted with only some columns selected, so that keys stand in others' rows."""
+        source_at = self.positions.get("source", SPARE_CELL)
+        places = _Places(self.table, listings)
+        for row in self.rows:
+            if not row.place or not row.key or row.cells[source_at] in places.line_at(row.place):
+                continue
+            named = places.by_source_and_name(self.own_cells(row))
+            if named and named != row.place:
+                raise InputError(
+                    f"{self.path}, row {row.line}: is about {named.name}, but has the {ROW_KEY} of another row."
+                    " Undo the sort and select all columns for it, or delete the table to have it as it was before"
+                )
+
+    def notes_lost_since(self, last_written: bytes) -> Counter[str]:
+        """Count, by heading, the user's cells that are now empty or gone, in rows that are still there."""
+        lost: Counter[str] = Counter()
+        header = next(csv.reader(line.decode("utf-8-sig") for line in io.BytesIO(last_written)), [])
+        own_count = len(self.table.all_columns)
+        if len(header) <= own_count:
+            return lost
+        now = {row.key.row_id: row.cells for row in self.rows if row.key}
+        for _, cells in parse_sheet(last_written, self.path, [ROW_KEY]).rows:
+            typed = now.get(cells[own_count - 1].partition("-")[0])
+            if typed is None:
+                continue
+            for text, note in zip(header[own_count:], cells[own_count:], strict=True):
+                is_rewritten = typed[self.user_columns.get(Heading(text, 0), SPARE_CELL)].strip()
+                if note.strip() and not is_rewritten and note not in typed:  # a renamed column still holds it
+                    lost[text] += 1
+        return lost
+
     def rewritten(self, listings: Mapping[str, Listing], last_written: bytes) -> str:
         """Write the results' rows with the user's cells beside them. A row that was deleted gets its cells back."""
         self.find_places(listings)
@@ -175,11 +209,23 @@ class _Places:
     def __init__(self, table: Table, listings: Mapping[str, Listing]) -> None:
         self.table = table
         self.lines = {name: listing["lines"][table.file] for name, listing in listings.items()}
-        self.by_id = {}
+
+    @cached_property
+    def by_id(self) -> dict[str, Place]:
+        places = {}
         for name, lines in self.lines.items():
             for index, line in enumerate(lines):
                 key = line.rpartition(",")[2]
-                self.by_id[key.partition("-")[0]] = Place(name, index, key)
+                places[key.partition("-")[0]] = Place(name, index, key)
+        return places
+
+    def line_at(self, place: Place) -> str:
+        return self.lines[place.name][place.index]
+
+    def by_source_and_name(self, cells: Mapping[str, str]) -> Place | None:
+        clue = next(self._clues(cells))
+        found = self._by_clue.get(clue, []) if clue.kind == "source and name" else []
+        return found[0] if len(found) == 1 else None
 
     def by_cells(self, cells: Mapping[str, str], trust_name: bool) -> Place | None:
         """Find the one row that the cells point to.
@@ -208,7 +254,7 @@ class _Places:
         within = tuple(_whatever_its_format(cells.get(column, "")) for column in self.table.row_columns)
         source = cells.get("source")
         if source:
-            yield Clue("source and name", (source, name, within))
+            yield Clue("source and name", (source, _whatever_its_format(name), within))
             yield Clue("source", (source, within))
         yield Clue("name", (name, within))
         yield Clue("name", (_whatever_its_format(name), within))

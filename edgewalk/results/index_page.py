@@ -12,11 +12,11 @@ from urllib.parse import quote_from_bytes
 
 from markupsafe import Markup
 
+from edgewalk.own_files import INDEX
 from edgewalk.results.job import Job, Row
 from edgewalk.results.pages import write_page
 from edgewalk.results.stored import REPORT
 
-INDEX = "index.html"
 MARK_WITHIN_BYTES = 1000
 ROWS_A_GROUP = 25  # a browser lays out only the groups that are on the screen
 STATES = ("failed", "doubtful", "unreviewed", "accepted", "rejected", "edited")  # that the list can be filtered by

@@ -13,13 +13,14 @@ from edgewalk.results.row_keys import RowKey, check_of, row_id
 from edgewalk.results.stored import ANSWER, CORRECTIONS, FORMAT_VERSION, REPORT, RESULT, SOURCE, Stored
 from edgewalk.tables import as_cell, csv_line
 
-CACHE_VERSION = 2  # raise it when rows change; the cache is then made again
+CACHE_VERSION = 3  # raise it when rows change; the cache is then made again
 
 
 class Listing(TypedDict):
     signature: list[int]  # changes with any file that the rest was read from
     source: dict[str, Any] | None
     needs_revising: bool
+    revision: int
     overview: Row  # its row of the first table
     lines: dict[str, list[str]]  # by table, as CSV that ends with the row's key
 
@@ -93,6 +94,7 @@ def _list_result(path: Path, job: Job, signature: list[int]) -> Listing | None:
         signature=signature,
         source=source.model_dump() if source else None,
         needs_revising=needs_revising,
+        revision=revision,
         overview=rows[job.tables[0].file][0],
         lines={table.file: [line_of(row, table, owner, revision) for row in rows[table.file]] for table in job.tables},
     )
@@ -111,7 +113,7 @@ def list_failure(failure: Failure, job: Job) -> Listing:
     }
     lines: dict[str, list[str]] = {other.file: [] for other in job.tables}
     lines[table.file].append(line_of(row, table, failure.path, revision=0))
-    return Listing(signature=[], source=None, needs_revising=False, overview=row, lines=lines)
+    return Listing(signature=[], source=None, needs_revising=False, revision=0, overview=row, lines=lines)
 
 
 def line_of(row: Row, table: Table, owner: object, revision: int) -> str:

@@ -34,8 +34,14 @@ def name_parts(inputs: Sequence[Input], earlier: Mapping[str, Path]) -> list[Par
     paths = {one.path for one in inputs}
     habits = _Habits({name: path for name, path in earlier.items() if path not in paths})
     alike = [habits.applied(one, name) for one, name in zip(inputs, names, strict=True)]
-    names = alike if _are_distinct(alike) else names
-    unsplit = [name[1:] if len(name) > 1 and name[0].lower() in SPLIT_FOLDERS else name for name in names]
+    return _without_splits(alike if _are_distinct(alike) else names)
+
+
+def _without_splits(names: list[Parts]) -> list[Parts]:
+    """Drop `train` and `test` where every name starts so. One alone may be a person: Val."""
+    if not all(len(name) > 1 and name[0].lower() in SPLIT_FOLDERS for name in names):
+        return names
+    unsplit = [name[1:] for name in names]
     return unsplit if _are_distinct(unsplit) else names
 
 
@@ -67,7 +73,9 @@ class _Habits:
     def __init__(self, earlier: Mapping[str, Path]) -> None:
         # By the folder below which names start and the depth of their paths: the path's ends that names leave out.
         self._ends_left_out: dict[tuple[Parts, int], set[Parts]] = {}
+        self._parents_below: dict[Path, set[Path]] = defaultdict(set)
         for name, path in earlier.items():
+            self._parents_below[path.parent.parent].add(path.parent)
             parts = path.parts
             starts = [index for index, part in enumerate(parts) if (name + JOINER).startswith(part + JOINER)]
             if starts:
@@ -77,6 +85,14 @@ class _Habits:
                     ends.add(parts[start + 1 :])
 
     def applied(self, one: Input, name: Parts) -> Parts:
+        """Name it as the others are. After `P1/m0`, `P2/m3` is never plain `m3`, which would hide whose it is."""
+        path = _path_parts(one)
+        name = self._as_usual(one, name)
+        parent = (one.label or one.path).parent
+        has_cousins = self._parents_below.get(parent.parent, set()) - {parent}
+        return path[-2:] if has_cousins and name == path[-1:] else name
+
+    def _as_usual(self, one: Input, name: Parts) -> Parts:
         path = _path_parts(one)
         for start in reversed(range(_start_of(name, path) + 1)):
             ends = self._ends_left_out.get((path[:start], len(one.path.parts)))

@@ -28,9 +28,10 @@ class Correction(Stored):
 class Undo(Correction):
     kind: Literal["undo"] = "undo"
     numbers: list[int]  # of earlier entries, counted from 1
+    is_reset: bool = False
 
     def describe(self) -> str:
-        return f"undid {', '.join(map(str, self.numbers))}"
+        return f"{'reset, which ' if self.is_reset else ''}undid {', '.join(map(str, self.numbers))}"
 
 
 class Verdict(Correction):
@@ -76,8 +77,8 @@ class Record(Stored, Generic[Entry]):
     def extended(self, corrections: Iterable[Correction]) -> Self:
         return self.model_copy(update={"entries": (*self.entries, *corrections)})
 
-    def numbers_in_force(self) -> list[int]:
-        """List the entries that count. An undo that was itself undone has no effect."""
+    def _numbers_not_undone(self) -> list[int]:
+        """List the entries that have an effect. An undo that was itself undone has none."""
         undone: set[int] = set()
         numbers = []
         for number in range(len(self.entries), 0, -1):
@@ -86,18 +87,25 @@ class Record(Stored, Generic[Entry]):
                 continue
             if isinstance(entry, Undo):
                 undone.update(entry.numbers)
-            else:
-                numbers.append(number)
+            numbers.append(number)
         return numbers[::-1]
+
+    def numbers_in_force(self) -> list[int]:
+        return [number for number in self._numbers_not_undone() if not isinstance(self.entries[number - 1], Undo)]
 
     def in_force(self, kind: type[Kind]) -> list[Kind]:
         entries = (self.entries[number - 1] for number in self.numbers_in_force())
         return [entry for entry in entries if isinstance(entry, kind)]
 
     def verdict(self, scan: int | None = None) -> VerdictName | None:
-        """Give a scan's own verdict if it has one, else the whole result's."""
-        latest = {entry.scan: entry.verdict for entry in self.in_force(Verdict)}
-        return latest.get(scan) or latest.get(None)
+        """Give a scan's own verdict if it has one, else the whole result's, unless that was cleared for the scan."""
+        own = latest = None
+        for entry in self.in_force(Verdict):
+            if entry.scan == scan:
+                own = entry.verdict
+            if entry.scan in (scan, None):
+                latest = entry.verdict
+        return own or latest
 
     def note(self, scan: int | None = None) -> str:
         texts: list[str] = []
@@ -107,12 +115,14 @@ class Record(Stored, Generic[Entry]):
         return "; ".join(filter(None, texts))
 
     def undo(self, which: str) -> Undo:
-        """Make the entry that undoes a numbered one, or the `last` in force."""
+        """Make the entry that undoes a numbered one, or the `last` correction or reset that is not undone."""
         in_force = self.numbers_in_force()
         if which.lower() == "last":
-            if not in_force:
-                raise InputError("there is no correction to undo")
-            return Undo(numbers=in_force[-1:])
+            for number in reversed(self._numbers_not_undone()):
+                entry = self.entries[number - 1]
+                if not isinstance(entry, Undo) or entry.is_reset:
+                    return Undo(numbers=[number])
+            raise InputError("there is no correction to undo")
         if not which.isdecimal() or not 1 <= int(which) <= len(self.entries):
             raise InputError(f"--undo {which}: give `last`, or a number that --history lists")
         undo = Undo(numbers=[int(which)])
@@ -123,7 +133,7 @@ class Record(Stored, Generic[Entry]):
     def reset(self) -> list[Undo]:
         """Make the entry that goes back to the model's answer, if one is needed. Notes stay."""
         numbers = [number for number in self.numbers_in_force() if not isinstance(self.entries[number - 1], Note)]
-        return [Undo(numbers=numbers)] if numbers else []
+        return [Undo(numbers=numbers, is_reset=True)] if numbers else []
 
     def history(self) -> list[str]:
         in_force = set(self.numbers_in_force())

@@ -1,5 +1,6 @@
 """Taking the edits in a cohort's tables into its results, and writing the tables and the index again."""
 
+from codecs import BOM_UTF8
 from collections import defaultdict
 from pathlib import Path
 
@@ -115,12 +116,16 @@ class Refresh:
         for table in tables:
             was_saved = self._was_saved(table)
             table.find_places(listings)
+            if was_saved:
+                table.check_rows_are_whole(listings)
             for row in table.rows:
-                if row.place and listings[row.place.name]["overview"].get("status") != "error":
+                if row.place and listings[row.place.name]["overview"].get("status") == "error":
+                    row.waiting = row.edited and row.key is not None  # until there is a result to take it
+                elif row.place:
                     # A sheet that stayed open has old keys, and may have taken an earlier edit back.
                     if row.edited or (was_saved and str(row.key) != row.place.key):
                         rows[row.place.name].append((table, row))
-                elif row.key and row.edited and not row.place:
+                elif row.key and row.edited:
                     row.waiting = True
                     self.problems.append(f"{table.path}, row {row.line}: is there twice, or its result is gone")
         return rows
@@ -157,19 +162,33 @@ class Refresh:
         """Write the tables and the index. Returns False, leaving that table alone, if the user has just saved one."""
         listings = self._listings()
         by_doubt = dict(sorted(listings.items(), key=lambda item: _doubt_order(item[1])))
+        self.cohort.note_revisions(listing["revision"] for listing in listings.values())
         for edited in self._tables:
             file = edited.table.file
             text = edited.rewritten(listings if edited.table.row_columns else by_doubt, self._last_written[file])
             on_disk = self._on_disk[file]
             if _on_disk(self.cohort, edited.table) != on_disk:
                 return False
-            if on_disk and self._was_saved(edited):  # a title, or text typed over our figures, is not carried over
-                self.cohort.keep_copy(edited.path, on_disk)
-            content = text.encode(errors="replace")
+            if on_disk and self._was_saved(edited):
+                self._keep_copies(edited)
+            # Excel needs the mark that it wrote to read accents rightly. Elsewhere it is only in the way.
+            needs_mark = on_disk.startswith(BOM_UTF8) and not text.isascii()
+            content = text.encode("utf-8-sig" if needs_mark else "utf-8", errors="replace")
             _write_if_changed(edited.path, content, on_disk)
             _write_if_changed(self.cohort.work_file("tables", file), content, self._last_written[file])
         write_index(self.cohort.out, self.cohort.job, [listing["overview"] for listing in by_doubt.values()])
         return True
+
+    def _keep_copies(self, edited: EditedTable) -> None:
+        """Keep the table as it was saved, since a title is not carried over, and as it was before if notes are gone."""
+        last_written = self._last_written[edited.table.file]
+        if emptied := edited.notes_lost_since(last_written):
+            copy = self.cohort.keep_copy(edited.path, last_written)
+            tell(
+                f"{edited.path}: was saved without {emptied.total()} of your cells, under {', '.join(emptied)}."
+                f" If an older copy was saved over it, they are in {copy}"
+            )
+        self.cohort.keep_copy(edited.path, edited.content)
 
 
 def _doubt_order(listing: Listing) -> tuple[bool, bool, float]:

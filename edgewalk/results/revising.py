@@ -11,8 +11,8 @@ from edgewalk.errors import InputError, prefix_errors
 from edgewalk.results.cohort import Cohort
 from edgewalk.results.folder import ResultFolder
 from edgewalk.results.job import Job
-from edgewalk.results.record import Correction, Note, Verdict, VerdictName
-from edgewalk.results.refreshing import Refresh, refresh_tables
+from edgewalk.results.record import Correction, Note, Undo, Verdict, VerdictName
+from edgewalk.results.refreshing import Refresh, has_edited_tables, refresh_tables
 from edgewalk.results.result import Result
 
 # From the result as it stands to the corrections that a job's own options ask for.
@@ -69,11 +69,27 @@ def revise_result(job: Job, folder: ResultFolder, review: Review, corrector: Cor
 
 
 def _revise(folder: ResultFolder, review: Review, corrector: Corrector) -> None:
+    made: list[Correction] = []
+
+    def decide(current: Result) -> list[Correction]:
+        made.extend(review.corrections(current, corrector))
+        return made
+
     with prefix_errors(folder.path):
-        result = folder.revise(lambda current: review.corrections(current, corrector), review.by)
+        result = folder.revise(decide, review.by)
+    for undo in (entry for entry in made if isinstance(entry, Undo)):
+        tell(f"Undone: {'; '.join(result.record.entries[number - 1].describe() for number in undo.numbers)}")
     tell(f"{folder.path}: {result.describe()}")
     in_force = [entry for entry in result.record.in_force(Correction) if not isinstance(entry, Note)]
     tell(f"In force: {'; '.join(entry.describe() for entry in in_force) or 'no corrections'}.")
+
+
+def tell_history(job: Job, folder: ResultFolder) -> None:
+    for line in folder.read().record.history() or ["No corrections."]:
+        tell(line)
+    cohort = Cohort.at(folder.path.parent, job)
+    if cohort and has_edited_tables(cohort):
+        tell(f"A table was saved since. Any edits in it come next, once `edgewalk revise {cohort.out}` takes them.")
 
 
 def revise_cohort(cohort: Cohort, by: str | None) -> bool:

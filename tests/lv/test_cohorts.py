@@ -74,6 +74,23 @@ def test_a_pair_gives_an_ejection_fraction_once_it_is_whole(cli, tmp_path, cine)
         edgewalk.segment(lab)
 
 
+def test_a_pair_names_the_results_that_its_halves_gave(cli, tmp_path, cine):
+    for name, phase in (("X_ED", ED), ("X_ES", ES)):
+        write_nifti(tmp_path / f"lab/{name}.nii", cine.voxels[phase], cine.spacing)
+    cli("segment", tmp_path / "lab", "-o", tmp_path / "out")
+    assert "also gave X_ED, X_ES" in cli("segment", tmp_path / "lab", "-o", tmp_path / "out", "--pairs").out
+
+
+def test_patients_without_any_ids_are_told_apart_by_their_folders(cli, tmp_path):
+    for folder, series in (("Jones", 5), ("Smith", 7)):
+        images = images_of("anonymous", series=series)
+        for image in images:
+            image.StudyInstanceUID = image.StudyDate = image.StudyTime = ""
+        write_dicom(tmp_path / "lab" / folder, images)
+    cli("segment", tmp_path / "lab", "-o", tmp_path / "out")
+    assert results_in(tmp_path / "out") == ["Jones", "Smith"]
+
+
 def test_swapped_dicom_names_give_no_ejection_fraction_until_they_are_put_right(cli, tmp_path, cine):
     for name, phase in (("X_ED", ES), ("X_ES", ED)):
         write_dicom(tmp_path / "lab" / name, images_of("a", voxels=cine.voxels[phase, None], spacing=cine.spacing))

@@ -124,6 +124,58 @@ def test_without_a_fingerprint_of_content_as_in_version_1_the_answer_tells(comma
     assert "is kept in" in cli(command, scan, "-o", out, "--overwrite").out
 
 
+def test_a_result_follows_its_scan_when_another_patient_takes_its_path(cli, tmp_path):
+    out, lab = tmp_path / "out", tmp_path / "lab"
+    write_heart(lab / "m.nii")
+    write_heart(lab / "n.nii", seed=1003)
+    cli("segment", lab, "-o", out)
+    cli("revise", out / "m", "--accept")
+    edit_row(out / "summary.csv", {"study": "m"}, dx="DCM")
+
+    def patient_at(name):
+        row = row_of(out / "summary.csv", source=str(lab / f"{name}.nii"))
+        return row["study"], row["verdict"], row["dx"]
+
+    for was, now, seed in (("m", "z", 1002), ("z", "a", 1004)):  # after the newcomer in the batch, and before it
+        (lab / f"{was}.nii").rename(lab / f"{now}.nii")
+        write_heart(lab / f"{was}.nii", seed=seed)
+        assert cli("segment", lab, "-o", out).code == 0
+        assert patient_at(now) == ("m", "accepted", "DCM") and patient_at(was)[1:] == ("", "")
+
+    first, second = (lab / "a.nii").read_bytes(), (lab / "n.nii").read_bytes()
+    (lab / "a.nii").write_bytes(second)
+    (lab / "n.nii").write_bytes(first)
+    assert cli("segment", lab, "-o", out).out.count("already done") == 4
+    assert (patient_at("n"), patient_at("a")) == (("m", "accepted", "DCM"), ("n", "", ""))
+
+
+def test_every_source_follows_a_move(cli, tmp_path):
+    write_eye(tmp_path / "lab/eye")
+    cli("measure", tmp_path / "lab/eye", "-o", tmp_path / "out")
+    moved = (tmp_path / "lab").rename(tmp_path / "moved") / "eye"
+    assert f"its input is now {moved}" in cli("measure", moved, "-o", tmp_path / "out").out
+    assert row_of(tmp_path / "out/measurements.csv", file="2.png")["source"] == str(moved / "2.png")
+    assert str(moved) in (tmp_path / "out/eye/report.html").read_text()
+
+
+def test_a_moved_input_finds_its_version_1_result(cli, tmp_path):
+    out = tmp_path / "out"
+    cli("measure", write_eye(tmp_path / "lab/eye"), "-o", out)
+    of_version_1 = {"origin": "elsewhere", "path": None, "content": None, "status": "other times"}
+    Source.read(out / "eye/source.json").model_copy(update=of_version_1).write(out / "eye/source.json")
+    assert "already done" not in cli("measure", write_eye(tmp_path / "other/eye", 250.0), "-o", out).out
+    assert f"{out / 'eye'}: already done" in cli("measure", tmp_path / "lab/eye", "-o", out).out
+
+
+def test_a_batch_takes_in_a_painted_mask(cli, tmp_path):
+    out, scan = tmp_path / "out", write_heart(tmp_path / "a.nii")
+    cli("segment", scan, "-o", out)
+    with painting(out / "a") as mask:
+        mask[:, :, 3] = 0
+    assert "brought up to date" in cli("segment", scan, "-o", out).out
+    assert row_of(out / "summary.csv", study="a")["edited"] == "True"
+
+
 def test_a_changed_input_that_cannot_be_read_leaves_its_result(cli, tmp_path):
     out, scan = tmp_path / "out", write_heart(tmp_path / "a.nii")
     cli("segment", scan, "-o", out)

@@ -21,7 +21,12 @@ VISITS = {"P1_m0": "lab/P1/m0", "P2_m3": "lab/P2/m3"}
         (LAB, ["elsewhere/C/sa.nii"], None, ["sa"]),
         (VISITS, ["lab/P3/m0", "lab/P3/m6"], "lab/P3", ["P3_m0", "P3_m6"]),
         (VISITS, ["lab/P1/m6"], None, ["P1_m6"]),
-        ({"x": "a/x.nii"}, ["b/y.nii"], None, ["y"]),
+        ({"x": "here/a/x.nii"}, ["there/b/y.nii"], None, ["y"]),
+        ({"x": "a/x.nii"}, ["a/y.nii"], None, ["y"]),
+        ({"m0": "lab/P1/m0"}, ["lab/P2/m3"], None, ["P2_m3"]),
+        ({"m0": "lab/P1/m0", "m3": "lab/P1/m3"}, ["lab/P2/m0", "lab/P2/m6"], "lab/P2", ["P2_m0", "P2_m6"]),
+        ({}, ["lab/Tom/m3", "lab/Val/m0"], "lab", ["Tom_m3", "Val_m0"]),
+        ({"patient001": "acdc/training/patient001"}, ["acdc/testing/patient101"], None, ["patient101"]),
     ],
 )
 def test_names_follow_the_paths_and_the_cohorts_habit(earlier, paths, root, names):

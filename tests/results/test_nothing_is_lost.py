@@ -35,7 +35,9 @@ class Lab:
         self.versions = dict.fromkeys(NAMES, 0)
         self.edits = {name: {} for name in NAMES}  # that the present answer should have
         self.edits_set_aside = []
-        self.remarks, self.notes = {}, []
+        self.remarks = {}
+        self.notes = {name: [] for name in NAMES}  # that the present answer should have
+        self.notes_set_aside = []
         for name in NAMES:
             self.write_input(name)
         self.cli(self.command, self.inputs, "-o", self.out)
@@ -56,7 +58,8 @@ class Lab:
         self.write_input(name)
         if self.edits[name]:
             self.edits_set_aside.append((name, self.edits[name]))
-        self.edits[name] = {}
+        self.notes_set_aside += self.notes[name]
+        self.edits[name], self.notes[name] = {}, []
         if not self.run(self.command, self.inputs, "-o", self.out, "--overwrite"):
             assert self.cli(self.command, self.inputs, "-o", self.out, "--overwrite").code == 0
 
@@ -65,7 +68,18 @@ class Lab:
 
     def note(self, name, step):
         if self.run("revise", self.out / name, "--note", f"note {step}."):
-            self.notes.append(f"note {step}.")
+            self.notes[name].append(f"note {step}.")
+
+    def move_inputs(self, name, step):
+        self.inputs = self.inputs.rename(self.inputs.with_name(f"lab-{step}"))
+        assert self.cli(self.command, self.inputs, "-o", self.out).code == 0
+
+    def sheet_left_open(self, name, step):
+        """Save a table that was opened before another command wrote it."""
+        opened = self.table.read_bytes()
+        self.random.choice([self.note, self.revise, self.batch])(name, step)
+        self.table.write_bytes(opened)
+        self.spreadsheet(name, step)
 
     def spreadsheet(self, name, step):
         save_in_spreadsheet(self.table)
@@ -81,12 +95,13 @@ class Lab:
         for name in NAMES:
             self.check_edits(self.out / name, self.edits[name])
             assert result_of(self.out / name)["edited"] == bool(self.edits[name])  # and nothing was taken for an edit
+            assert all(note in result_of(self.out / name)["verdict_note"] for note in self.notes[name])
             (row,) = (row for row in rows if row["source"] == self.source(name))
             assert row.get("My Remark", "") == self.remarks.get(name, "")
         for name, edits in self.edits_set_aside:
             assert any(self.has_edits(folder, edits) for folder in self.out.glob(f"replaced/{name}-*"))
-        records = "".join(path.read_text() for path in self.out.rglob("corrections.json"))
-        assert all(note in records for note in self.notes)
+        set_aside = "".join(path.read_text() for path in self.out.glob("replaced/*/corrections.json"))
+        assert all(note in set_aside for note in self.notes_set_aside)
 
     def check_edits(self, folder, edits):
         assert self.has_edits(folder, edits)
@@ -140,6 +155,7 @@ class EyeLab(Lab):
 def test_random_sequences(kind, seed, cli, tmp_path):
     lab = kind(cli, tmp_path, seed)
     actions = [lab.edit, lab.edit, lab.remark, lab.note, lab.spreadsheet, lab.revise, lab.batch, lab.change_input]
+    actions += [lab.move_inputs, lab.sheet_left_open]
     for step in range(STEPS):
         name = lab.random.choice([name for name in NAMES if (lab.out / name).exists()])
         lab.random.choice(actions)(name, step)

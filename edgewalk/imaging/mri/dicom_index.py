@@ -17,7 +17,7 @@ from edgewalk.files import atomic_write, fingerprint, sha256
 if TYPE_CHECKING:
     from pydicom.tag import BaseTag
 
-INDEX_VERSION = 2  # of what a stored index means; any other is made again
+INDEX_VERSION = 3  # of what a stored index means; any other is made again
 STACK_FROM_PLACES = 3  # fewer are a slice or two of a stack whose others may lie in other folders
 ROWS = 0x00280010  # the last tag needed; vendors' long private blocks and per-frame groups come after it
 LAST_BYTES = 65_536  # of a series' first file: enough pixels to tell a copy from another scan with the same header
@@ -41,6 +41,8 @@ class SeriesFiles(NamedTuple):
     opening: str  # a digest of how the series starts; two folders that share it both hold a start of that series
     first_image: str  # a digest of that image, which a copy shares
     positions: list[int]  # among the folder's files
+    places: int = 0  # how many slices they show
+    has_study_uid: bool = True
 
 
 class DicomIndex:
@@ -96,7 +98,11 @@ def series_among(files: Sequence[Path]) -> list[SeriesFiles]:
         position, first = min(by_position.items(), key=lambda item: _image_order(item[1]))
         opening = _opening(key[-1], first, headers)
         first_image = fingerprint(first, sha256(_last_bytes(files[position])))
-        found.append(SeriesFiles(fingerprint(key[:-1]), opening, first_image, list(by_position)))
+        places = len({header["ImagePositionPatient"] for header in headers})
+        visit = fingerprint(key[:-1])
+        found.append(
+            SeriesFiles(visit, opening, first_image, list(by_position), places, bool(first["StudyInstanceUID"]))
+        )
     return found
 
 

@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 from edgewalk.imaging.folders import Folder
 from edgewalk.imaging.limits import MOST_FILES
-from edgewalk.imaging.mri.dicom_index import DAMAGED, NOT_DICOM, OTHER_DICOM, DicomIndex, series_among
+from edgewalk.imaging.mri.dicom_index import (
+    DAMAGED,
+    NOT_DICOM,
+    OTHER_DICOM,
+    STACK_FROM_PLACES,
+    DicomIndex,
+    series_among,
+)
 from edgewalk.imaging.mri.study_files import StudyFiles
 from edgewalk.imaging.passed_over import Kind, PassedOver
 
@@ -28,6 +35,8 @@ class _Piece(NamedTuple):
     files: list[Path]
     opening: str
     first_image: str
+    places: int
+    has_study_uid: bool
 
 
 class _Group(NamedTuple):
@@ -77,7 +86,9 @@ class DicomSearch:
                 visit = series.visit
                 if visit == DAMAGED:  # its study must not be measured without it, if it is known which that is
                     visit = next(iter(visits)) if len(visits) == 1 else f"{DAMAGED} {folder.path}"
-                piece = _Piece(folder.path, files, series.opening, series.first_image)
+                piece = _Piece(
+                    folder.path, files, series.opening, series.first_image, series.places, series.has_study_uid
+                )
                 self._pieces[visit, self._apart(folder.path)].append(piece)
         return strays
 
@@ -152,7 +163,7 @@ def _separate(pieces: list[_Piece]) -> list[list[_Piece]]:
     if len(branches) == 1:
         return [pieces]
     groups = [group for branch in branches.values() for group in _separate(branch)]
-    if len(groups) > len(branches) or _have_rival_takes(groups):
+    if len(groups) > len(branches) or _have_rival_takes(groups) or _are_unidentified_stacks(groups):
         return groups
     contents = {frozenset((piece.first_image, len(piece.files)) for piece in group) for group in groups}
     are_whole_copies = len(contents) == 1
@@ -166,3 +177,12 @@ def _have_rival_takes(groups: list[list[_Piece]]) -> bool:
         for opening in {piece.opening for piece in group if piece.opening}:
             takes[opening].add(frozenset(piece.first_image for piece in group if piece.opening == opening))
     return any(len(images) > 1 for images in takes.values())
+
+
+def _are_unidentified_stacks(groups: list[list[_Piece]]) -> bool:
+    """Tell whether no UID says that they are one study, and all are stacks or two are cines of a stack."""
+    if any(piece.has_study_uid for group in groups for piece in group):
+        return False
+    stacks = [group for group in groups if sum(piece.places for piece in group) >= STACK_FROM_PLACES]
+    cines = [group for group in stacks if any(len(piece.files) > piece.places for piece in group)]
+    return len(cines) > 1 or (not cines and len(stacks) == len(groups))

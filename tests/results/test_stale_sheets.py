@@ -1,0 +1,86 @@
+"""Tables that were sorted in part, or stayed open while their results changed."""
+
+import shutil
+
+import pytest
+from support import result_of
+from support.cohorts import edit_row, read_rows, row_of, write_eye, write_rows
+
+
+@pytest.fixture
+def out(cli, tmp_path):
+    write_eye(tmp_path / "lab/A")
+    write_eye(tmp_path / "lab/B", width=200.0)
+    cli("measure", tmp_path / "lab", "-o", tmp_path / "out")
+    return tmp_path / "out"
+
+
+def test_a_sort_that_left_the_keys_behind_swaps_no_tips(out, cli):
+    rows = read_rows(out / "measurements.csv")
+    keys = [row["row_key"] for row in rows]
+    write_rows(out / "measurements.csv", [row | {"row_key": key} for row, key in zip(rows[::-1], keys, strict=True)])
+    refused = cli("revise", out)
+    assert refused.code == 1 and "select all columns" in refused.err
+    (out / "measurements.csv").unlink()
+    assert cli("revise", out).code == 0
+    assert read_rows(out / "measurements.csv") == rows
+
+
+def test_an_open_sheet_writes_no_tips_onto_a_result_that_was_deleted_and_made_again(out, cli):
+    table = out / "measurements.csv"
+    edit_row(table, {"examination": "B", "file": "1.png"}, left_x="90")
+    cli("revise", out)
+    still_open = read_rows(table)
+    shutil.rmtree(out / "B")
+    cli("measure", write_eye(out.parent / "lab/B", width=350.0), "-o", out)
+    write_rows(table, [row | {"remark": "seen"} for row in still_open])
+    assert cli("revise", out).code == 0
+    assert not result_of(out / "B")["edited"]
+
+
+def test_a_verdict_on_a_failed_input_stays_until_a_result_takes_it_as_a_note(out, cli):
+    export, table = out.parent / "lab/C", out / "examinations.csv"
+    export.mkdir()
+    (export / "scans.zip").write_bytes(b"PK")
+    cli("measure", export, "-o", out)
+    edit_row(table, {"examination": "C"}, verdict="rejected", verdict_note="ask again")
+    for _ in range(2):
+        assert cli("revise", out).code == 0
+        assert row_of(table, examination="C")["verdict_note"] == "ask again"
+    cli("measure", write_eye(export, width=250.0), "-o", out)
+    assert (result_of(out / "C")["verdict"], "ask again" in result_of(out / "C")["verdict_note"]) == (None, True)
+
+
+def test_a_save_that_drops_anothers_cells_says_where_they_are(out, cli):
+    table = out / "examinations.csv"
+    bobs = read_rows(table)
+    edit_row(table, {"examination": "A"}, Ann="leaking")
+    assert "without" not in cli("revise", out).out
+    write_rows(table, [row | {"Bob": "fine"} for row in bobs])
+    message = cli("revise", out).out.splitlines()[0]
+    assert "without 1 of your cells, under Ann" in message
+    assert row_of(out / message.rpartition(" are in ")[2], examination="A")["Ann"] == "leaking"
+
+
+def test_excel_gets_its_mark_back_where_accents_need_it(out, cli):
+    table = out / "examinations.csv"
+    for text, has_mark in (("Miller", False), ("Müller", True)):
+        edit_row(table, {"examination": "A"}, reader=text)
+        cli("revise", out)
+        cli("revise", out / "B", "--accept")
+        assert (table.read_text().startswith("\ufeff"), row_of(table, examination="A")["reader"]) == (has_mark, text)
+
+
+def test_undo_last_takes_back_a_reset_and_says_so(out, cli):
+    cli("revise", out / "A", "--accept", "--note", "checked")
+    cli("revise", out / "A", "--reset")
+    assert "Undone: reset" in cli("revise", out / "A", "--undo", "last").out
+    assert (result_of(out / "A")["verdict"], result_of(out / "A")["verdict_note"]) == ("accepted", "checked")
+
+
+def test_one_scans_verdict_can_be_cleared_in_an_accepted_examination(out, cli):
+    table = out / "measurements.csv"
+    cli("revise", out / "A", "--accept")
+    edit_row(table, {"examination": "A", "file": "1.png"}, verdict="")
+    cli("revise", out)
+    assert [row["verdict"] for row in read_rows(table) if row["examination"] == "A"] == ["", "accepted"]
