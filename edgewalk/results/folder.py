@@ -78,11 +78,16 @@ class ResultFolder(ABC, Generic[AnyResult]):
         source.write(self.path / SOURCE)
 
     def read_summary(self) -> dict[str, Any]:
-        """Read `result.json`, or derive it where it was deleted or is of version 1."""
-        summary = read_json(self.path / RESULT) if (self.path / RESULT).exists() else None
-        if summary and (summary["format_version"] == FORMAT_VERSION or self._lists_version_1_as_it_is()):
-            return summary
-        return summary_of(self.read()) | {"format_version": summary and summary["format_version"]}
+        """Read `result.json`, or derive it where it is deleted, of version 1, or left behind the record by a kill."""
+        if (self.path / RESULT).exists():
+            summary = read_json(self.path / RESULT)
+            if self._is_current(summary) or self._lists_version_1_as_it_is():
+                return summary
+        return summary_of(self.read())
+
+    def _is_current(self, summary: dict[str, Any]) -> bool:
+        """Tell whether a summary was read from an up-to-date `result.json`. A derived one has no version."""
+        return summary.get("format_version") == FORMAT_VERSION and summary["revision"] == self.last_revision()
 
     def _lists_version_1_as_it_is(self) -> bool:
         """Tell whether version 1's `result.json` has all that the tables need."""
@@ -92,10 +97,8 @@ class ResultFolder(ABC, Generic[AnyResult]):
         """Tell whether files were edited or deleted, or a kill left them behind the record."""
         if not all((self.path / name).exists() for name in (RESULT, REPORT)):
             return True
-        if (self.path / ANSWER).exists():
-            is_current = summary["format_version"] == FORMAT_VERSION and summary["revision"] == self.last_revision()
-            if not is_current:
-                return True
+        if (self.path / ANSWER).exists() and not self._is_current(summary):
+            return True
         return self._editable_files_changed(summary)
 
     def last_revision(self) -> int:

@@ -14,7 +14,7 @@ from edgewalk.results.job import Table
 from edgewalk.results.listing import Failure, Listing, list_failure
 from edgewalk.results.record import Correction
 from edgewalk.results.result import Result
-from edgewalk.results.row_edits import row_corrections
+from edgewalk.results.row_edits import row_edits
 
 EDITS_WAITING = "edits-waiting"  # marks a cohort whose tables hold edits that could not be taken
 
@@ -122,7 +122,7 @@ class Refresh:
                 if row.place and listings[row.place.name]["overview"].get("status") == "error":
                     row.waiting = row.edited and row.key is not None  # until there is a result to take it
                 elif row.place:
-                    # A sheet that stayed open has old keys, and may have taken an earlier edit back.
+                    # A sheet that stayed open has old keys, and may show what an edit has replaced.
                     if row.edited or (was_saved and str(row.key) != row.place.key):
                         rows[row.place.name].append((table, row))
                 elif row.key and row.edited:
@@ -148,10 +148,17 @@ class Refresh:
             if row.key and row.key.revision < result.record.first_revision and not row.edited:
                 continue  # it only shows an answer that has since been redone
             try:
-                corrections += row_corrections(result, table.table, row.place.index, table.own_cells(row), row.key)
+                edits = row_edits(result, table.table, row.place.index, table.own_cells(row), row.key)
             except InputError as error:
                 row.waiting = True
                 self._add_problem(row.place.name, f"{table.path}, row {row.line}: {error}")
+                continue
+            corrections += edits.corrections
+            if edits.outdated:
+                tell(
+                    f"{table.path}, row {row.line}: shows {', '.join(edits.outdated)} from before an edit, which stays."
+                    " To take it back, open the table again or use --undo."
+                )
         return corrections
 
     def _add_problem(self, name: str, problem: str) -> None:

@@ -1,13 +1,15 @@
 """From a row that a user has typed in to the corrections that they mean."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from edgewalk.errors import InputError
 from edgewalk.results.folder import summary_of
-from edgewalk.results.job import Row, Table
-from edgewalk.results.record import Correction, Note, Verdict, VerdictName
+from edgewalk.results.job import REVIEW_COLUMNS, Row, Table
+from edgewalk.results.record import Correction, Note, Record, Verdict, VerdictName
 from edgewalk.results.result import Result
-from edgewalk.results.row_keys import RowKey
+from edgewalk.results.row_keys import RowKey, check_of, is_unedited
+from edgewalk.tables import as_cell, cell_text
 
 VERDICTS: dict[str, VerdictName | None] = {
     "": None,
@@ -18,24 +20,44 @@ VERDICTS: dict[str, VerdictName | None] = {
 }
 
 
-def row_corrections(
-    result: Result, table: Table, index: int, typed: Mapping[str, str], key: RowKey | None
-) -> list[Correction]:
+class RowEdits(NamedTuple):
+    corrections: list[Correction]
+    outdated: list[str]  # columns that still show what an earlier edit of the same row has replaced
+
+
+def row_edits(result: Result, table: Table, index: int, typed: Mapping[str, str], key: RowKey | None) -> RowEdits:
     """Compare the row with what the user was shown in it, which may be older than the result as it now is."""
     if key and key.revision < result.record.first_revision:
-        corrections = _kept_as_note(result, table, index, typed)
+        return RowEdits(_signed(_kept_as_note(result, table, index, typed), key), [])
+
+    def row_under(record: Record) -> Row:
+        return table.rows(summary_of(result if record is result.record else result.with_record(record)))[index]
+
+    if key is None or key.revision >= result.record.revision:
+        shown = row_under(result.record)
+        outdated = []
     else:
-        shown = table.rows(summary_of(_as_shown(result, key)))[index]
-        corrections = [*table.edits(typed, shown, result), *_review(typed, shown, result)]
+        # A sheet that stayed open may have been saved before, and another copy of it may have been too.
+        as_written = result.record.at(key.revision)
+        shown = row_under(as_written.extended(entry for entry in result.record.entries if entry.row_key == str(key)))
+        outdated = _outdated_columns(table, typed, row_under(as_written), shown)
+        typed = {**typed, **{column: cell_text(as_cell(shown[column])) for column in outdated}}
+    return RowEdits(_signed([*table.edits(typed, shown, result), *_review(typed, shown, result)], key), outdated)
+
+
+def _signed(corrections: list[Correction], key: RowKey | None) -> list[Correction]:
     return [correction.model_copy(update={"row_key": str(key) if key else None}) for correction in corrections]
 
 
-def _as_shown(result: Result, key: RowKey | None) -> Result:
-    """Go back to the row's revision, with what was already taken from the same copy of it in a sheet left open."""
-    if key is None or key.revision >= result.record.revision:
-        return result
-    taken = [entry for entry in result.record.entries if entry.row_key == str(key)]
-    return result.with_record(result.record.at(key.revision).extended(taken))
+def _outdated_columns(table: Table, typed: Mapping[str, str], written: Row, shown: Row) -> list[str]:
+    """List the cells that are as they were written, though an edit has changed them since. They take nothing back."""
+    columns = [column for column in table.editable if column in typed]
+    untouched = [column for column in columns if is_unedited([typed[column]], check_of([as_cell(written[column])]))]
+    outdated = [column for column in untouched if shown[column] != written[column]]
+    finding = [column for column in columns if column not in REVIEW_COLUMNS]
+    if shown.get("status") != written.get("status") and not set(finding) <= set(untouched):
+        return [column for column in outdated if column in REVIEW_COLUMNS]  # tips go with their own status
+    return outdated
 
 
 def _review(typed: Mapping[str, str], shown: Row, result: Result) -> list[Correction]:

@@ -12,6 +12,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from edgewalk.console import one_line_errors, tell
+from edgewalk.errors import InputError
 from edgewalk.settings.composition import CONFIG_MODULE, CONFIG_NAME, check_all_read, compose_job, override_errors
 from edgewalk.settings.overrides import jobs_of_sweep
 from edgewalk.settings.run import RunSettings
@@ -43,6 +44,8 @@ def run_job(_composed: DictConfig) -> None:
     # A launcher sends this function to its worker by name, which imports this module and so the `by_budget` resolver.
     with one_line_errors():
         launched = HydraConfig.get()
+        if launched.job.config_name != CONFIG_NAME:
+            raise InputError("--config-name is not read; choose a preset= and give overrides")
         in_sweep = launched.mode == RunMode.MULTIRUN
         job = compose_job(cast(list[str], OmegaConf.to_container(launched.overrides.task)))
         if not in_sweep:  # there, it is enough that some job reads a key

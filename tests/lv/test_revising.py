@@ -13,9 +13,12 @@ from support.cohorts import killed, painting, read_mask, row_of, write_heart
 
 import edgewalk
 from edgewalk.errors import InputError
+from edgewalk.flags import Flag
 from edgewalk.imaging.drawing import ANSWER
 from edgewalk.lv.batch import Segmenting, segment_all
+from edgewalk.lv.corrections import LeaveOut
 from edgewalk.lv.doubt import UNSURE_BASE
+from edgewalk.lv.result import Study
 from edgewalk.lv.storage import StudyFolder
 from edgewalk.results.batch import BatchOptions
 
@@ -186,3 +189,14 @@ def test_saving_from_python_never_overwrites_corrections(segmented, tmp_path, cl
 def test_revise_does_not_wait_for_torch(folder):
     script = "import sys; from edgewalk.cli.main import app; app(sys.argv[1:], standalone_mode=False); assert 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", script, "revise", folder, "--leave-out", "2"]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("flagged", "corrected", "is_answered"),
+    [((0,), [1], False), ((0,), [0], True), (None, [0], False), (None, [0, 1], True)],
+)
+def test_a_flag_is_answered_only_in_its_own_phases(flagged, corrected, is_answered, tmp_path):
+    study = edgewalk.segment(write_heart(tmp_path / "a.nii"))
+    flag = Flag("unsure_base", "Slice 1 is unsure.", 0.65, slice=1, phases=flagged)
+    doubtful = Study("a", study.answer.model_copy(update={"flags": [flag]}), study.image)
+    assert doubtful.corrected([LeaveOut(slice=1, phases=corrected)]).doubtful != is_answered

@@ -26,6 +26,22 @@ def test_a_sort_that_left_the_keys_behind_swaps_no_tips(out, cli):
     assert read_rows(out / "measurements.csv") == rows
 
 
+def test_a_colleagues_older_copy_takes_no_edit_back(out, cli):
+    table, where = out / "measurements.csv", {"examination": "B", "file": "1.png"}
+    older = table.read_bytes()
+    edit_row(table, where, left_x="90", verdict_note="moved")
+    cli("revise", out)
+    for cells in ({}, {"right_x": "600"}):
+        table.write_bytes(older)
+        edit_row(table, where, **cells)
+        assert "left_x, verdict_note from before an edit, which stays" in cli("revise", out).out
+    assert [row_of(table, **where)[column] for column in ("left_x", "right_x", "verdict_note")] == [
+        "90.0",
+        "600.0",
+        "moved",
+    ]
+
+
 def test_an_open_sheet_writes_no_tips_onto_a_result_that_was_deleted_and_made_again(out, cli):
     table = out / "measurements.csv"
     edit_row(table, {"examination": "B", "file": "1.png"}, left_x="90")

@@ -122,13 +122,13 @@ def test_a_sheet_that_stays_open_neither_repeats_nor_takes_back_what_happened_si
     assert (diameter(out), result_of(out / "001")["verdict"]) == (before, "accepted")
 
 
-def test_a_sheet_that_stays_open_can_take_its_own_edit_back(out, table, cli):
-    before, open_sheet = diameter(out), read_rows(table)
-    edit_row(table, FIRST_SCAN, **TIPS)
-    cli("revise", out)
-    write_rows(table, open_sheet)
-    cli("revise", out)
-    assert (diameter(out), result_of(out / "001")["edited"]) == (before, False)
+def test_a_sheet_that_stays_open_can_change_its_own_edit(out, table, cli):
+    as_opened = table.read_bytes()
+    for left_x in ("100.0", "110.0"):
+        table.write_bytes(as_opened)
+        edit_row(table, FIRST_SCAN, left_x=left_x)
+        cli("revise", out)
+        assert row_of(table, **FIRST_SCAN)["left_x"] == left_x
 
 
 def test_tips_typed_for_a_result_that_was_then_redone_are_kept_but_not_applied(out, table, cli, measured):
