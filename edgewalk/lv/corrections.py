@@ -24,8 +24,8 @@ class SliceCorrection(Correction):
     slice: int
     phases: list[int] | None  # None is all of them
 
-    def _where(self) -> str:
-        return "" if self.phases is None else f" in {describe_phases(self.phases)}"
+    def _where(self, preposition: str) -> str:
+        return "" if self.phases is None else f" {preposition} {describe_phases(self.phases)}"
 
 
 class LeaveOut(SliceCorrection):
@@ -34,7 +34,7 @@ class LeaveOut(SliceCorrection):
     kind: Literal["leave_out"] = "leave_out"
 
     def describe(self) -> str:
-        return f"slice {self.slice} left out{self._where()}"
+        return f"slice {self.slice} left out{self._where('in')}"
 
 
 class PutIn(SliceCorrection):
@@ -42,7 +42,7 @@ class PutIn(SliceCorrection):
     contours: list[SliceContours]  # for those of the phases that had no cavity
 
     def describe(self) -> str:
-        return f"slice {self.slice} put in{self._where()}"
+        return f"slice {self.slice} put in{self._where('for')}"
 
 
 class PaintedSlice(Stored):
