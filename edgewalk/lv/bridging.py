@@ -12,7 +12,7 @@ from edgewalk.imaging.mri.padding import repeated_ends
 from edgewalk.imaging.mri.spoiled import find_damage
 from edgewalk.imaging.mri.stacks import Stack
 from edgewalk.lv.cine import FEWEST_PHASES, nearest_phases
-from edgewalk.lv.doubt import TAPERED_BELOW
+from edgewalk.lv.doubt import TAPERED_BELOW, UNSURE_SLICE_SHARE, outline_uncertainty
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.tracers import Trace
 from edgewalk.lv.tracing import TracedSlice, trace_phases
@@ -20,6 +20,9 @@ from edgewalk.lv.tracing import TracedSlice, trace_phases
 # Judgements.
 MOST_BRIDGED_SLICES = 2  # in a row; a longer run of blank slices at an end of the stack is padding
 FURTHEST_LENDER = 2  # phases away; the heart moves little in that time
+FITS_WITHIN = 1.25  # a suspect slice's cavity may be so many times wider, or narrower, than both its neighbours'
+
+UNSURE_SUSPECT_ABOVE = 0.15  # of its `outline_uncertainty`; clean training and validation ones reach 0.12 in crops
 
 # A gap is a slice with far less cavity than two slices on each side; one alone may be the atrium, beyond the valve.
 # Set so that no training or validation stack has one.
@@ -121,7 +124,7 @@ def trace_scan(
         stacks = [Stack.from_voxels(usable.shown(voxels, phase), spacing) for phase in range(len(voxels))]
         return Tracing(usable, stacks, trace_phases(model, stacks, agent))
 
-    blank, spoiled = find_damage(voxels)
+    blank, spoiled, suspect = find_damage(voxels)
     is_blank = np.logical_and.reduce(blank)
     absent = _blank_padding(is_blank)
     absent[list(missing)] = True
@@ -130,7 +133,8 @@ def trace_scan(
 
     gaps = np.zeros_like(spoiled)
     for phase, (stack, traced) in enumerate(zip(tracing.stacks, tracing.traced, strict=True)):
-        gaps[phase, tracing.usable.slices] = _gaps(traced) | _voids(stack, traced)
+        shown = tracing.usable.slices
+        gaps[phase, shown] = _gaps(traced) | _voids(stack, traced) | _misfits(traced, suspect[phase, shown])
     if (gaps & ~spoiled).any():
         return trace(Usable.of(absent, spoiled | gaps))
     return tracing
@@ -146,9 +150,31 @@ def _blank_padding(is_blank: np.ndarray) -> np.ndarray:
     return np.zeros_like(padding)
 
 
+def _cavity_areas(phase: Sequence[TracedSlice]) -> np.ndarray:
+    """Give each slice's cavity, also where a spoiled slice has cut it off from the rest of the ventricle."""
+    return np.array([polygon_area(one.trace.cavity) or one.coarse.detached for one in phase])
+
+
+def _misfits(phase: Sequence[TracedSlice], is_suspect: np.ndarray) -> np.ndarray:
+    """Mark the suspect slices whose trace is unsure, or does not fit between their neighbours'."""
+    areas = _cavity_areas(phase)
+    beside = np.pad(areas, 1)
+    is_misfit = np.zeros(len(phase), bool)
+    for index in np.flatnonzero(is_suspect).tolist():
+        area = areas[index]
+        smaller, larger = sorted(beside[[index, index + 2]])
+        if smaller:
+            fits = smaller / FITS_WITHIN <= area <= larger * FITS_WITHIN
+            is_misfit[index] = not fits or outline_uncertainty([phase[index]]) > UNSURE_SUSPECT_ABOVE
+        elif larger and not area:
+            # Only an end that has no trace: one that has cannot be bridged, and its doubt is flagged anyway.
+            is_misfit[index] = phase[index].coarse.doubt > UNSURE_SLICE_SHARE * larger
+    return is_misfit
+
+
 def _gaps(phase: Sequence[TracedSlice]) -> np.ndarray:
     """Mark the slices in which a cavity that is seen on both sides was lost."""
-    areas = np.array([polygon_area(one.trace.cavity) or one.coarse.detached for one in phase])
+    areas = _cavity_areas(phase)
     smaller_side = np.minimum(_second_widest_so_far(areas), _second_widest_so_far(areas[::-1])[::-1])
     return (areas < GAP_BELOW * smaller_side) & (smaller_side > SMALLEST_SIDE * areas.max())
 

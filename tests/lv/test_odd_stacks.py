@@ -6,6 +6,7 @@ import pytest
 from support import result_of
 
 import edgewalk
+from edgewalk.imaging.mri.spoiled import find_damage
 from edgewalk.lv.model import LVModel
 from edgewalk.models.loading import load_model
 
@@ -81,6 +82,19 @@ def test_a_signal_void_over_the_heart_is_bridged(segment, cine, still):
     result = segment(voxels)
     assert result.volume_ml == pytest.approx(still.volume_ml, rel=0.04)
     assert ("bridged_slice", 2) in named(result)
+
+
+@pytest.mark.parametrize("index", [1, 4])
+def test_a_slice_with_other_surroundings_and_a_sure_trace_is_kept(index, segment, cine, still):
+    voxels = cine.voxels[0].copy()
+    rows, columns = np.indices(voxels.shape[1:])
+    row, column = np.argwhere(cine.labels[0] == 1).mean(axis=0)[1:]
+    is_far = np.hypot(rows - row, columns - column) * cine.spacing > 60
+    voxels[index, is_far] = np.maximum(voxels[index, is_far], np.percentile(voxels[index], 65))
+    assert find_damage(voxels[None]).suspect[0, index]
+    result = segment(voxels)
+    assert result.volume_ml == pytest.approx(still.volume_ml, rel=0.02)
+    assert named(result) == named(still)
 
 
 def test_a_wide_gap_gives_no_volume(segment, cine):

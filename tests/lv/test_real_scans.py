@@ -100,6 +100,20 @@ def test_a_spoiled_slice_of_a_real_heart_is_bridged(spoil, real, tmp_path):
     assert "Slice 3 is blank" in result.describe()
 
 
+@pytest.mark.parametrize(
+    ("name", "side_mm"), [("009_frame01", 160), ("014_frame01", 160), ("011_frame01", 120), ("047_frame01", 90)]
+)
+def test_a_crop_round_a_real_heart_keeps_its_slices(name, side_mm, real, tmp_path):
+    image = nibabel.load(path := real / f"acdc/training/patient{name[:3]}/patient{name}.nii.gz")
+    x, y, _ = np.argwhere(nibabel.load(str(path).replace(".nii", "_gt.nii")).get_fdata() == 3).mean(axis=0).astype(int)
+    half = int(side_mm / 2 / image.header.get_zooms()[0])
+    crop = image.get_fdata()[max(x - half, 0) : x + half, max(y - half, 0) : y + half]
+    nibabel.save(nibabel.Nifti1Image(crop, np.diag([*image.header.get_zooms(), 1])), tmp_path / "x.nii")
+    result = edgewalk.segment(tmp_path / "x.nii")
+    assert result.volume_ml == pytest.approx(edgewalk.segment(path).volume_ml, rel=0.025)
+    assert "is blank" not in result.describe()
+
+
 def test_a_real_cine_with_its_time_misplaced_gives_no_volume(real, tmp_path):
     image = nibabel.load(real / "acdc/training/patient090/patient090_4d.nii.gz")
     voxels = image.get_fdata()

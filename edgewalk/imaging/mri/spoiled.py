@@ -19,7 +19,9 @@ OUTERMOST_LEEWAY = 1.6  # on the upper limits, as such a slice is compared with 
 STRONGEST_ECHO = 0.17  # about half a ghost's brightness over the image's; clean: up to 0.13
 # Motion smears ghosts over the air and lungs. This is their rise in brightness, as a share of the contrast.
 THICKEST_HAZE = 0.3  # clean: up to 0.23
-DARK_PERCENT = 20  # of an image, that is air or lung
+DARK_PERCENT = 20  # of an image, that must be air or lung; a crop round the heart often has less
+AIR_BELOW = 0.75  # of the contrast, above the darkest value; a judgement
+AIR_IN_PERCENT = 75  # of the slices; a judgement
 # How much less an image may correlate with the likelier neighbour than the two do with each other.
 MOST_UNLIKE = 0.15  # clean: under 0.02
 
@@ -35,12 +37,14 @@ class Damage(NamedTuple):
 
     blank: np.ndarray
     spoiled: np.ndarray  # the blank ones too
+    suspect: np.ndarray  # by signs that anatomy can show as well, most often in a crop
 
 
 def find_damage(voxels: np.ndarray) -> Damage:
     """Compare each image of (phase, slice, y, x) with the slices beside it, and with the phases beside it."""
     blank = np.zeros(voxels.shape[:2], bool)
     spoiled = blank.copy()
+    suspect = blank.copy()
     contrast = np.zeros(blank.shape)
     grain = np.zeros(blank.shape)
     for phase, volume in enumerate(voxels):
@@ -55,12 +59,12 @@ def find_damage(voxels: np.ndarray) -> Damage:
         spoiled[phase] = blank[phase]
         spoiled[phase, shown] = _stands_out(contrast[phase, shown], grain[phase, shown]) | _is_ghosted(images[shown])
         sound = ~spoiled[phase]
-        spoiled[phase, sound] = _is_smeared(small[sound])
+        suspect[phase, sound] = _is_smeared(small[sound])
 
     for index in range(voxels.shape[1]):
         sound = ~spoiled[:, index]
         spoiled[sound, index] = _stands_out(contrast[sound, index], grain[sound, index])
-    return Damage(blank, spoiled)
+    return Damage(blank, spoiled, suspect & ~spoiled)
 
 
 def finite(images: np.ndarray) -> np.ndarray:
@@ -104,7 +108,9 @@ def _is_smeared(small: np.ndarray) -> np.ndarray:
     contrast = values.std(axis=1)
     dark = np.percentile(values, DARK_PERCENT, axis=1)
     usual_dark = np.maximum(_usual(dark), np.median(dark))  # some slices may have their air set to black
-    is_smeared = dark - usual_dark > THICKEST_HAZE * _usual(contrast)
+    is_air = np.percentile(values, AIR_IN_PERCENT, axis=0) < values.min() + AIR_BELOW * np.median(contrast)
+    has_air = 100 * is_air.mean() >= DARK_PERCENT
+    is_smeared = has_air & (dark - usual_dark > THICKEST_HAZE * _usual(contrast))
 
     standard = (values - values.mean(axis=1, keepdims=True)) / contrast[:, None]
     with_next = (standard[:-1] * standard[1:]).mean(axis=1)
