@@ -23,7 +23,8 @@ from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
 
 SERIES_NUMBER_OFFSET = 9000  # so that viewers list the segmentation after the scanner's own series
 LARGEST_SERIES_NUMBER = 2**31 - 1
-MM_DECIMALS = 6
+DECIMALS = 9
+COSINE_ROUNDING = 1e-3  # the most that a header of three decimals is off by
 
 
 class Structure(NamedTuple):
@@ -160,7 +161,7 @@ def _stand_ins(scan: Scan, layout: Layout) -> list[pydicom.Dataset]:
         "FrameOfReferenceUID": generate_uid(),
         "Columns": model.size[0],
         "Rows": model.size[1],
-        "ImageOrientationPatient": list(map(_decimal, model.orientation.ravel())),
+        "ImageOrientationPatient": list(map(_decimal, _at_right_angles(model.orientation).ravel())),
         "PixelSpacing": list(map(_decimal, np.flip(model.spacing or ()))),
         "SliceThickness": slab_mm,
         "SpacingBetweenSlices": slab_mm,
@@ -177,6 +178,14 @@ def _stand_ins(scan: Scan, layout: Layout) -> list[pydicom.Dataset]:
     return stand_ins
 
 
+def _at_right_angles(orientation: np.ndarray) -> np.ndarray:
+    """Undo the rounding of a header's two directions, since readers build a volume only on orthonormal axes."""
+    left, _, right = np.linalg.svd(orientation, full_matrices=False)
+    nearest = left @ right
+    # A truly sheared image keeps its directions, or the mask would not lie on it.
+    return nearest if abs(nearest - orientation).max() < COSINE_ROUNDING else orientation
+
+
 def _origins(scan: Scan, layout: Layout) -> np.ndarray:
     """Find each slice's first pixel. That of a missing slice lies between its neighbours'."""
     present = [index for index, planes in enumerate(scan.frames) if planes]
@@ -185,7 +194,7 @@ def _origins(scan: Scan, layout: Layout) -> np.ndarray:
 
 
 def _decimal(value: float) -> str:
-    return format_number_as_ds(round(float(value), MM_DECIMALS))
+    return format_number_as_ds(round(float(value), DECIMALS))
 
 
 def _can_be_referred_to(plane: Plane) -> bool:

@@ -10,7 +10,7 @@ from support import result_of
 from support.dicom_studies import PIXEL_MM, VOXELS, changed, cine_series, enhanced, with_more_rows, write_and_read
 from support.identity import texts_in
 
-from edgewalk.datamodules.simulation.files import dicom_images, write_dicom, write_nifti
+from edgewalk.datamodules.simulation.files import SHORT_AXIS, dicom_images, write_dicom, write_nifti
 from edgewalk.imaging.mri.dicom_seg import encode_segmentations
 
 PATIENT = {"PatientName": "Phantom^Simulated", "PatientID": "record-4711", "AccessionNumber": "order-0815"}
@@ -118,6 +118,16 @@ def test_odd_header_values_neither_stop_nor_mislead(values, tmp_path):
     assert_holds_labels(segmentation)
     measures = segmentation.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
     assert [measures.SpacingBetweenSlices, measures.SliceThickness] == pytest.approx([10, 10], abs=0.01)
+
+
+@pytest.mark.parametrize("decimals", [3, 4])
+def test_rounded_directions_are_written_at_right_angles(decimals, tmp_path):
+    segmentation = segmentation_of(tmp_path, stills(ImageOrientationPatient=np.round(SHORT_AXIS, decimals).tolist()))
+    cosines = segmentation.SharedFunctionalGroupsSequence[0].PlaneOrientationSequence[0].ImageOrientationPatient
+    directions = np.reshape(cosines, (2, 3))
+    assert directions @ directions.T == pytest.approx(np.eye(2), abs=1e-8)
+    assert directions.ravel() == pytest.approx(SHORT_AXIS, abs=1e-3)
+    assert_holds_labels(segmentation)
 
 
 def test_resampled_and_interpolated_slices_are_in_it(tmp_path):
