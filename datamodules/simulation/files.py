@@ -15,7 +15,7 @@ from edgewalk.imaging.oct.bscans import BACKGROUND, WIDTH
 
 SHORT_AXIS = (0.66, 0.7513, 0.0, 0.3606, -0.3168, 0.8773)  # DICOM orientation: along a row, then down a column
 _END_SYSTOLE = 0.4  # as a share of the beat
-_PHASE_MS = 40
+_BEAT_MS = 800
 _SLICE_THICKNESS = 8  # mm
 
 
@@ -56,7 +56,7 @@ def dicom_images(
         for phase in range(phases):
             image = _empty_mr_image(series)
             image.InstanceNumber = len(images) + 1
-            image.TriggerTime = _PHASE_MS * phase
+            image.TriggerTime = round(_BEAT_MS * phase / phases)
             image.ImageOrientationPatient = list(orientation)
             image.ImagePositionPatient = position.round(4).tolist()
             image.PixelSpacing = [round(spacing, 6), round(spacing, 6)]

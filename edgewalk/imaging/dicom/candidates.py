@@ -14,7 +14,7 @@ import numpy as np
 from edgewalk.imaging.dicom.kinds import NOT_MAGNITUDE
 from edgewalk.imaging.dicom.planes import SAME_PLACE_MM, Plane, group_by_grid, group_by_place
 from edgewalk.imaging.dicom.series import Series
-from edgewalk.imaging.dicom.timing import heartbeats, kind_by_timing
+from edgewalk.imaging.dicom.timing import heartbeats, kind_of_slice
 
 # From base to apex a heart typically points left, forwards and down.
 LONG_AXIS = np.array([0.66, -0.58, -0.48])
@@ -160,7 +160,7 @@ def _stack_of_series(planes: list[Plane], normal: np.ndarray) -> Candidate:
         stack.superseded += tries.superseded
         in_a_beat = {plane for beat in beats for plane in beat}
         stack.superseded += [plane for plane in at_place if plane not in in_a_beat]  # phases that were taken twice
-    stack.kind = planes[0].kind or kind_by_timing(stack.usual_slice)
+    stack.kind = kind_of_slice(stack.usual_slice)
     return stack
 
 

@@ -53,9 +53,18 @@ NAMES_OF_OTHER_SCANS = {
     INVERSION_RECOVERY: _words(r"LGE|PSIR|(?:PS)?MDE|STIR|TIRM|(?:LATE|DELAYED) ?(?:GAD|GD|ENH)[A-Z]*"),
     PERFUSION: _words(r"PERF(?:USION)?|FIRST ?PASS"),
 }
+# Too short or too common to hold against a cine. "De" is also a word, as in "eje corto de VI".
+NAMES_OF_OTHER_STILLS = {
+    INVERSION_RECOVERY: _words(
+        r"(?:^|(?<=/ ))DE|DE(?= ?(?:$|/|OVERVIEW|HIGH|TFI|TFL|TRUFI|MAG|SAX?\b|SS|[23]D))|DHE|LE(?= ?(?:$|/|SAX?\b))"
+        r"|EGE|EARLY ?(?:GAD|GD|ENH)[A-Z]*|IR|IR(?:TFE|TFL|GRE|FSPGR|SSFP)|(?:TFI|TFL|TRUFI) MAG"
+        r"|VIAB[A-Z]*|SCAR|DELAYED|TARD(?:IF|[IÍ]V?[OA])|SP(?:Ä|AE)T[A-Z]*"
+    ),
+    DARK_BLOOD: _words(r"HASTE|TSE|(?:SS)?FSE|(?:DARK|BLACK) ?BLOOD"),
+}
 CINE_NAME = re.compile(r"CINE|CINÉ|RETRO")
 LOCALISER_NAME = _words(r"LOCALI[SZ]ER|SCOUT|SURVEY")
-WHEN_TAKEN = _words(r"(?:PRE|POST|BEFORE|AFTER) (?:LGE|PERF(?:USION)?)")  # as in "SA stack post perfusion"
+WHEN_TAKEN = _words(r"(?:PRE|POST|BEFORE|AFTER) (?:LGE|DE|PERF(?:USION)?)")  # as in "SA stack post perfusion"
 
 
 def kind_of_frame(frame: Frame) -> str | None:
@@ -69,12 +78,22 @@ def kind_of_frame(frame: Frame) -> str | None:
     return NOT_MAGNITUDE if frame.private(*GE_COMPONENT) in GE_OTHER_COMPONENTS else None
 
 
-def kind_of_series(frame: Frame) -> str | None:
-    """Name what sets a series apart from a cine, from one of its frames."""
+def kind_by_name(frame: Frame) -> str | None:
+    """Name the scan other than a cine that a series is called after."""
+    return _kind_called(frame, NAMES_OF_OTHER_SCANS)
+
+
+def _kind_called(frame: Frame, names: dict[str, re.Pattern[str]]) -> str | None:
     name = WHEN_TAKEN.sub("", _name(frame))
-    is_called_cine = bool(CINE_NAME.search(name))
-    other_scans = {} if is_called_cine else NAMES_OF_OTHER_SCANS
-    for kind, pattern in (*other_scans.items(), *NAMES_OF_OTHER_CINES.items()):
+    if CINE_NAME.search(name):
+        return None
+    return next((kind for kind, pattern in names.items() if pattern.search(name)), None)
+
+
+def kind_of_series(frame: Frame) -> str | None:
+    """Name what sets a series apart from a cine even if it is timed like one, from one of its frames."""
+    name = _name(frame)
+    for kind, pattern in NAMES_OF_OTHER_CINES.items():
         if pattern.search(name):
             return kind
 
@@ -89,8 +108,8 @@ def kind_of_series(frame: Frame) -> str | None:
     )
     inversion_ms = frame.number("InversionTime") or frame.number("InversionTimes", "MRModifierSequence") or 0
     # A cine with fat suppression may state that pulse's delay.
-    if is_inverted or (inversion_ms >= SHORTEST_INVERSION_MS and not is_called_cine):
-        return INVERSION_RECOVERY
+    if is_inverted or (inversion_ms >= SHORTEST_INVERSION_MS and not CINE_NAME.search(name)):
+        return kind_by_name(frame) or INVERSION_RECOVERY  # maps and perfusion have such a pulse too
     return None
 
 
@@ -100,7 +119,7 @@ def kind_of_stills(frame: Frame) -> str | None:
         return DARK_BLOOD
     if "LOCALIZER" in frame.texts("ImageType") or LOCALISER_NAME.search(_name(frame)):
         return LOCALISER
-    return None
+    return _kind_called(frame, NAMES_OF_OTHER_STILLS)
 
 
 def _name(frame: Frame) -> str:

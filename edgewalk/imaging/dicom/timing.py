@@ -1,4 +1,4 @@
-"""When each image of a slice was taken: the order of its phases, and how much of a heartbeat they show.
+"""When each image of a slice was taken: the order of its phases, and whether they are those of a cine.
 
 The thresholds are judgements, with no measurement on record.
 """
@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edgewalk.imaging.dicom.kinds import INVERSION_RECOVERY, MAPPING, PERFUSION, kind_of_stills
+from edgewalk.imaging.dicom.kinds import INVERSION_RECOVERY, MAPPING, PERFUSION, kind_by_name, kind_of_stills
 from edgewalk.imaging.dicom.planes import Plane, split_where
 from edgewalk.imaging.limits import MOST_IMAGES
 
@@ -19,15 +19,10 @@ BEAT_STARTS_WITHIN = 0.1
 CREDIBLE_BEAT_MS = (250, 2500)
 CINE_INTERVAL_MS = (5, 300)  # below, the times are not milliseconds; above, there is an image a beat
 VARYING_ECHO_MS = 1
-PHILIPS_PHASE_COUNT = ("Philips Imaging DD 001", 0x2001, 0x17)
-
-# As shares of the beat, from the R wave. Sunnybrook's readers put end-systole at 0.31-0.33 and end-diastole at 0.97.
-END_SYSTOLE_WITHIN = (0.24, 0.55)
-END_DIASTOLE_WITHIN = 0.12
-ASSUMED_BEAT_MS = 850  # only for telling whether two phases are those two
-# Where no phase is known to be absent, the stated heart rate may be stale, and prospective triggering omits the end.
-LEAST_SHARE_OF_STATED_BEAT = 0.45
-LATEST_START = 0.2
+END_DIASTOLE_UNTIL_MS = (60, 100)  # from the R wave until ejection, in a fast heart and in a slow one
+# Timing outweighs a series' name from this many phases, if no step between them is this far from the usual one.
+FEWEST_PHASES_OF_SURE_CINE = 8
+EVEN_STEP_RATIO = 2.5
 
 Clock = Callable[[Plane], float | None]
 
@@ -40,12 +35,16 @@ TRIGGER_CLOCKS = (
     _attribute("NominalCardiacTriggerDelayTime", "CardiacSynchronizationSequence"),
     _attribute("TriggerTime"),
 )
+PERCENT_CLOCK = _attribute("NominalPercentageOfCardiacPhase", "CardiacSynchronizationSequence")
+POSITION_CLOCKS = (
+    _attribute("TemporalPositionIndex", "FrameContentSequence"),
+    _attribute("TemporalPositionIdentifier"),
+)
 # What may order a cine's phases, best first.
 CLOCKS: tuple[Clock, ...] = (
     *TRIGGER_CLOCKS,
-    _attribute("NominalPercentageOfCardiacPhase", "CardiacSynchronizationSequence"),
-    _attribute("TemporalPositionIndex", "FrameContentSequence"),
-    _attribute("TemporalPositionIdentifier"),
+    PERCENT_CLOCK,
+    *POSITION_CLOCKS,
     lambda plane: plane.instance + (plane.frame.index or 0) / MOST_IMAGES,
     _attribute("AcquisitionTime"),
     _attribute("AcquisitionNumber"),
@@ -86,7 +85,23 @@ def heartbeats(planes: list[Plane]) -> list[list[Plane]]:
     return [[latest_at[time] for time in sorted(latest_at)]]
 
 
-def kind_by_timing(phases: list[Plane]) -> str | None:
+def kind_of_slice(phases: list[Plane]) -> str | None:
+    """Name what a slice's images are, where they are not a cine. Free text counts for less than a cine's timing."""
+    named = None if _is_surely_cine(phases) else kind_by_name(phases[0].frame)
+    return phases[0].kind or named or _kind_by_timing(phases)
+
+
+def _is_surely_cine(phases: list[Plane]) -> bool:
+    """Say whether many phases step evenly through one beat from its R wave, as no map or perfusion scan does."""
+    times = trigger_times(phases)
+    if times is None or len(times) < FEWEST_PHASES_OF_SURE_CINE or not is_one_beat(phases):
+        return False
+    steps = np.diff(times) / np.median(np.diff(times))
+    is_even = max(steps.max(), 1 / steps.min()) < EVEN_STEP_RATIO
+    return bool(is_even and times[0] <= END_DIASTOLE_UNTIL_MS[1] and beat_length(times) >= CREDIBLE_BEAT_MS[0])
+
+
+def _kind_by_timing(phases: list[Plane]) -> str | None:
     """Name what a slice's images are, where they are not the phases of one beat."""
     if len(phases) == 1:
         return kind_of_stills(phases[0].frame)
@@ -105,71 +120,26 @@ def _spread(planes: list[Plane], name: str, group: str = "") -> float:
     return float(np.ptp([plane.frame.number(name, group) or 0 for plane in planes]))
 
 
+def rising_times(phases: list[Plane], clocks: tuple[Clock, ...]) -> np.ndarray | None:
+    """Read the first of the clocks that varies, if it agrees with the order of the phases."""
+    times = _times(phases, clocks)
+    return None if times is None or np.diff(times).min() <= 0 else times
+
+
 def trigger_times(phases: list[Plane]) -> np.ndarray | None:
     """Give each phase's ms since the R wave, if the headers tell them."""
-    times = _times(phases, TRIGGER_CLOCKS)
-    if times is None or np.diff(times).min() <= 0 or np.median(np.diff(times)) < CINE_INTERVAL_MS[0]:
-        return None
-    return times
+    times = rising_times(phases, TRIGGER_CLOCKS)
+    return None if times is None or np.median(np.diff(times)) < CINE_INTERVAL_MS[0] else times
 
 
 def is_one_beat(phases: list[Plane]) -> bool:
     """Say whether a slice's trigger times step through a single heartbeat, at one contrast."""
     times = trigger_times(phases)
-    return times is not None and np.ptp(times) < CREDIBLE_BEAT_MS[1] and kind_by_timing(phases) is None
+    return times is not None and np.ptp(times) < CREDIBLE_BEAT_MS[1] and _kind_by_timing(phases) is None
 
 
-def stated_phase_count(plane: Plane) -> int:
-    """Give the number of phases that the scanner made of the slice, or 0 if it does not say."""
-    philips = plane.frame.private(*PHILIPS_PHASE_COUNT)
-    return int(plane.frame.number("CardiacNumberOfImages") or (philips if isinstance(philips, int) else 0))
-
-
-def _stated_beat_ms(plane: Plane) -> float | None:
-    rate = plane.frame.number("HeartRate")
-    for beat_ms in (
-        plane.frame.number("NominalInterval"),
-        plane.frame.number("RRIntervalTimeNominal", "CardiacSynchronizationSequence"),
-        plane.frame.number("CardiacRRIntervalSpecified"),
-        60_000 / rate if rate else None,
-    ):
-        if beat_ms and CREDIBLE_BEAT_MS[0] <= beat_ms <= CREDIBLE_BEAT_MS[1]:
-            return beat_ms
-    return None
-
-
-def is_diastole_and_systole(phases: list[Plane]) -> bool:
-    """Say whether a slice has just two phases, at the times of end-diastole and end-systole, as readers export them."""
-    times = trigger_times(phases) if len(phases) == 2 else None
-    if times is None:
-        return False
-    shares = times / (_stated_beat_ms(phases[0]) or ASSUMED_BEAT_MS)
-    has_systole = ((shares > END_SYSTOLE_WITHIN[0]) & (shares < END_SYSTOLE_WITHIN[1])).any()
-    has_diastole = shares[0] < END_DIASTOLE_WITHIN or shares[1] > 1 - END_DIASTOLE_WITHIN
-    return bool(has_systole and has_diastole)
-
-
-def longest_unseen_share(phases: list[Plane], like: list[Plane] | None = None) -> float:
-    """Find the longest stretch without an image, as a share of the beat, where a slice's phases are not all there.
-
-    What its own header does not say is taken from the whole slice `like`, if one is given.
-    """
-    stated = stated_phase_count(phases[0]) or len(like or [])
-    beat_ms = _stated_beat_ms(phases[0])
-    if not beat_ms and like and (like_times := trigger_times(like)) is not None:
-        beat_ms = _beat_length(like_times)
-    times = trigger_times(phases)
-    lacks_phases = stated > len(phases)
-    if times is None or not beat_ms:
-        return (stated - len(phases) + 1) / stated if lacks_phases else 0
-    gaps = np.diff(times, append=times[0] + beat_ms) / beat_ms
-    interval = np.median(gaps[:-1])
-    is_cut_short = np.ptp(times) / beat_ms + interval < LEAST_SHARE_OF_STATED_BEAT
-    starts_late = times[0] / beat_ms - interval > LATEST_START
-    return float(gaps.max()) if lacks_phases or is_cut_short or starts_late else 0
-
-
-def _beat_length(times: np.ndarray) -> float:
+def beat_length(times: np.ndarray) -> float:
+    """Give the time from the R wave to the end of the last phase."""
     return float(times[-1] + np.median(np.diff(times)))
 
 
@@ -181,5 +151,5 @@ def resample(phases: list[Plane], count: int) -> list[Plane]:
     if times is None:
         times = np.arange(len(phases), dtype=float)  # they tell no interval, so take the phases as evenly spaced
     times = times - times[0] % np.median(np.diff(times))  # GE times the middle of each phase, others its start
-    wanted_times = np.arange(count) * _beat_length(times) / count
+    wanted_times = np.arange(count) * beat_length(times) / count
     return [phases[abs(times - wanted).argmin()] for wanted in wanted_times]

@@ -7,10 +7,11 @@ import numpy as np
 
 from edgewalk.flags import DOUBTFUL, PROBABLY_WRONG, WORTH_A_LOOK, Flag, Reason
 from edgewalk.imaging.dicom.candidates import Candidate
+from edgewalk.imaging.dicom.coverage import is_diastole_and_systole, longest_unseen_share, stated_phase_count
 from edgewalk.imaging.dicom.planes import Plane
 from edgewalk.imaging.dicom.series import listed
 from edgewalk.imaging.dicom.stacks import Choice
-from edgewalk.imaging.dicom.timing import is_diastole_and_systole, is_ordered, longest_unseen_share, stated_phase_count
+from edgewalk.imaging.dicom.timing import is_ordered
 
 # Of the beat: the longest stretch without an image.
 MOST_UNSEEN_IN_STACK = 0.13  # every second phase of 20 is enough, and every third is not
@@ -58,9 +59,20 @@ def _broken_slices(stack: Candidate) -> list[list[Plane]]:
     for phases in stack.slices:
         # A faster heart gives fewer phases under prospective triggering, but not under half as many.
         like = whole if len(phases) < len(whole) / 2 else None
-        if len(phases) < len(whole) and longest_unseen_share(phases, like) > MOST_UNSEEN_IN_SLICE:
+        if len(phases) < len(whole) and _unseen(stack, phases, like) > MOST_UNSEEN_IN_SLICE:
             broken.append(phases)
     return broken
+
+
+def _stated(stack: Candidate, phases: list[Plane]) -> int:
+    """Give the number of phases that the scanner made of a slice, or 0 if the header does not tell."""
+    stated = stated_phase_count(phases[0])
+    counts_all_slices = stated == stack.phase_count * len(stack.slices) > MOST_PHASES_IN_BEAT
+    return 0 if counts_all_slices else stated
+
+
+def _unseen(stack: Candidate, phases: list[Plane], like: list[Plane] | None = None) -> float:
+    return longest_unseen_share(phases, _stated(stack, phases), like)
 
 
 def beat_flags(stack: Candidate) -> list[Flag]:
@@ -75,10 +87,8 @@ def beat_flags(stack: Candidate) -> list[Flag]:
     if is_diastole_and_systole(stack.usual_slice) and min(map(len, stack.slices)) > 1:
         return flags
 
-    stated = stated_phase_count(stack.usual_slice[0])
-    if stated == count * len(stack.slices) > MOST_PHASES_IN_BEAT:
-        return flags  # it counts the images of all slices
-    if np.median([longest_unseen_share(phases) for phases in stack.slices]) > MOST_UNSEEN_IN_STACK:
+    stated = _stated(stack, stack.usual_slice)
+    if np.median([_unseen(stack, phases) for phases in stack.slices]) > MOST_UNSEEN_IN_STACK:
         present = f"The {count} phases here, of the scanner's {stated}," if stated > count else f"The {count} phases"
         flags.append(PART_OF_BEAT.flag(f"{present} show"))
     elif broken := _broken_slices(stack):

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from support.dicom_studies import VOXELS, cine_series, dataset, enhanced, flags_of, write_and_read
 
@@ -5,6 +6,7 @@ from edgewalk.errors import InputError
 from edgewalk.flags import DOUBTFUL_BELOW
 
 SMALL = VOXELS[:3, :3]
+TEN_PHASES = np.random.default_rng(5).integers(0, 900, (10, 3, 16, 16))
 SIEMENS = ["ORIGINAL", "PRIMARY"]
 
 
@@ -108,6 +110,49 @@ def test_images_that_are_not_phases_give_no_ejection_fraction(varying, step, kin
     with pytest.raises(InputError, match=kind):
         write_and_read(tmp_path, images)
     assert flags_of(write_and_read(tmp_path, images, series=[5]))["not_a_beat"].withholds == "beat"
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"Manufacturer": "SIEMENS", "ProtocolName": "CMR stress perfusion"},
+        {"SeriesDescription": "SAX stack (for LGE planning)"},
+        {"SeriesDescription": "SA, copy to T1 map"},
+    ],
+)
+def test_the_timing_of_a_cine_outweighs_its_name(values, tmp_path):
+    assert write_and_read(tmp_path, small_series(voxels=TEN_PHASES, **values)).flags == []
+
+
+@pytest.mark.parametrize(
+    ("values", "times", "kind"),
+    [
+        ({"SeriesDescription": "MOLLI"}, [100, 180, 260, 900, 980, 1060, 1700, 1780, 1860, 2400], "mapping"),
+        ({"SeriesDescription": "stress perf"}, range(400, 500, 10), "perfusion"),
+        ({"SeriesDescription": "tagging"}, range(0, 800, 80), "tagging"),
+        ({"ScanningSequence": ["GR", "IR"]}, range(0, 800, 80), "inversion"),
+    ],
+)
+def test_many_timed_images_are_not_always_a_cine(values, times, kind, tmp_path):
+    images = small_series(voxels=TEN_PHASES, **values)
+    for image, time in zip(images, [*times] * 3, strict=True):
+        image.TriggerTime = time
+    with pytest.raises(InputError, match=kind):
+        write_and_read(tmp_path, images)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["DE_overview_tfi_MAG SA", "SAX DE", "tfl25_DE_high-res", "SA viability", "IR-TFE SA", "EGE", "realce tardio"],
+)
+def test_stills_named_as_late_enhancement_are_refused(name, tmp_path):
+    with pytest.raises(InputError, match="late enhancement"):
+        write_and_read(tmp_path, small_series(voxels=SMALL[:1], SeriesDescription=name))
+
+
+@pytest.mark.parametrize("name", ["eje corto de VI", "petit axe, fin de diastole", "SA cine viability", "SA pre DE"])
+def test_stills_from_a_cine_are_not_refused(name, tmp_path):
+    assert write_and_read(tmp_path, small_series(voxels=SMALL[:1], SeriesDescription=name)).flags == []
 
 
 def test_inversion_recovery_in_enhanced_frames_is_refused(tmp_path):

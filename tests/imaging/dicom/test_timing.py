@@ -51,12 +51,63 @@ def test_phases_in_no_known_order_give_no_ejection_fraction(tmp_path):
         (range(15), {"CardiacNumberOfImages": 15} | BEAT, False),  # prospective triggering
         (range(20), {"CardiacNumberOfImages": 1, "HeartRate": 0}, False),
         (range(20), {"CardiacNumberOfImages": 80}, False),  # it counts all slices
+        (range(5), {}, True),
+        (range(5), {"CardiacNumberOfImages": 5}, True),
+        (range(8), {}, True),
+        (range(12, 20), {}, True),
+        (range(4, 14), {}, True),
+        (range(4, 14), BEAT, True),
+        (range(10), COUNT, True),
+        ([0, 13, 16], BEAT, True),
+        ([0, 13, 16], {}, True),
+        (range(0, 20, 5), BEAT, True),  # it steps over end-systole
+        ([*range(7), *range(14, 20)], {}, True),
+        ([0, 2], {}, True),
+        ([0, 13], BEAT, True),
+        ([0, 7], {}, False),
+        ([6, 17], {}, False),  # those two of a faster heart
+        (range(0, 20, 2), {}, False),
+        (range(1, 20, 2), COUNT, False),
+        (range(15), {}, False),
+        ([*range(9), *range(10, 20)], {}, False),
     ],
 )
 def test_part_of_a_beat_gives_no_ejection_fraction(phases, values, is_withheld, tmp_path):
     scan = write_and_read(tmp_path, cine_series(voxels=TWENTY, phases=phases, **values))
     assert withholds_beat(scan) == is_withheld
     assert (scan.voxels == TWENTY[list(phases)]).all()
+
+
+@pytest.mark.parametrize("states_rate", [False, True])
+@pytest.mark.parametrize(
+    ("beat_ms", "phases"),
+    [(300, range(20)), (400, range(0, 20, 2)), (400, range(16)), (500, range(14)), (1500, range(16))],
+)
+def test_a_fast_or_slow_heart_keeps_its_ejection_fraction(beat_ms, phases, states_rate, tmp_path):
+    images = cine_series(slices=[0], voxels=TWENTY, phases=phases, NominalInterval=beat_ms * states_rate)
+    for image in images:
+        image.TriggerTime = round((image.TriggerTime + 20) * beat_ms / 800)
+    assert write_and_read(tmp_path, images).flags == []
+
+
+def test_a_count_of_all_slices_does_not_vouch_for_the_beat(tmp_path):
+    voxels = np.tile(TWENTY, (1, 4, 1, 1))
+    images = cine_series(slices=range(13), voxels=voxels, phases=range(5), CardiacNumberOfImages=65)
+    assert withholds_beat(write_and_read(tmp_path, images))
+
+
+@pytest.mark.parametrize(
+    ("name", "step"),
+    [("TemporalPositionIdentifier", 1), ("InstanceNumber", 1), ("NominalPercentageOfCardiacPhase", 5)],
+)
+@pytest.mark.parametrize(
+    ("phases", "is_withheld"), [(range(0, 20, 2), False), (range(10), True), (range(0, 20, 4), True)]
+)
+def test_phases_without_times_are_placed_by_their_numbers(name, step, phases, is_withheld, tmp_path):
+    images = cine_series(slices=[0], voxels=TWENTY, phases=phases, TriggerTime=0, InstanceNumber=1, **COUNT)
+    for image, phase in zip(images, phases, strict=True):
+        setattr(image, name, step * phase + 1)
+    assert withholds_beat(write_and_read(tmp_path, images)) == is_withheld
 
 
 @pytest.mark.parametrize("values", [{}, COUNT | BEAT])

@@ -22,10 +22,11 @@ def test_the_affine_leads_to_the_patients_coordinates(tmp_path):
 
 
 def test_a_missing_image_takes_its_neighbour(tmp_path):
-    images = dicom_images(VOXELS, PIXEL_MM)
+    voxels = np.concatenate([VOXELS, VOXELS + 1])
+    images = dicom_images(voxels, PIXEL_MM)
     del images[8]
     scan = write_and_read(tmp_path, images)
-    is_own_image = (scan.voxels == VOXELS).all(axis=(2, 3))
+    is_own_image = (scan.voxels == voxels).all(axis=(2, 3))
     assert is_own_image.sum() == len(images)
     assert [flag.code for flag in scan.flags] == ["uneven_phases"]
 
