@@ -37,7 +37,7 @@ class Measuring(Method[ExaminationFolder]):
 
     def version_1_origins(self, one: Input) -> list[str]:
         part = one.payload.part
-        known_by = [[one.path], one.files]
+        known_by = [one.files] if one.payload.visit else [[one.path], one.files]
         if one.payload.is_alone_in_folder:
             known_by.append([one.path.parent])
         return [version1.origin_fingerprint(([str(path) for path in paths], part)) for paths in known_by]
@@ -75,11 +75,12 @@ def measure_all(inputs: Sequence[Path], out: Path, method: Measuring, options: B
 def _as_input(examination: ExaminationFiles) -> Input:
     # Another choice of pictures from one folder is another examination.
     selection = [path.name for path in examination.files] if examination.is_selection else []
+    visit = [examination.visit] if examination.visit else []
     return Input(
         examination.path,
         examination.root,
         examination.files,
-        part=fingerprint(examination.part, selection),
+        part=fingerprint(examination.part, selection, *visit),
         label=examination.label,
         files_are_named=len(examination.files) > 1,  # their names give their order
         payload=examination,

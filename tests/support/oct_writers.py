@@ -174,7 +174,7 @@ def _dataset(**attributes):
 
 def _save_dicom(path, sop_class, pixels, **attributes):
     """Save an image. Returns its UID."""
-    image = _dataset(SOPClassUID=sop_class, PatientName=PATIENT, ImageLaterality="R", **attributes)
+    image = _dataset(SOPClassUID=sop_class, **{"PatientName": PATIENT, "ImageLaterality": "R"} | attributes)
     image.set_pixel_data(pixels, "RGB" if pixels.ndim == 4 else "MONOCHROME2", bits_stored=8)
     image.save_as(path, enforce_file_format=True)
     return image.SOPInstanceUID

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,8 +22,11 @@ from edgewalk.imaging.limits import MOST_FILES
 from edgewalk.imaging.oct.heidelberg import e2e_parts
 from edgewalk.imaging.oct.heidelberg_xml import xml_pictures
 from edgewalk.imaging.oct.readers import HEIDELBERG_SUFFIXES
+from edgewalk.imaging.oct.visits import Visit, by_eye
 from edgewalk.imaging.passed_over import PassedOver
 from edgewalk.imaging.pictures import PICTURE_SUFFIXES
+
+DIGEST_IN_NAME = 6  # hexadecimal digits, for the visits of one folder
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class ExaminationFiles:
     is_selection: bool = False  # of pictures that were named one by one
     is_alone_in_folder: bool = False  # of an export, which then has the folder's name
     problem: str | None = None  # why it has no files
+    visit: str = ""  # a digest and the eye, if DICOM scans of others lie among its own
 
     @property
     def name(self) -> str:
@@ -51,10 +55,14 @@ class _SortedFiles(NamedTuple):
     exports: list[Path]  # each holds an examination
     scans: list[Path]  # together they make up one
     strays: list[Path]
+    visits: dict[Path, Visit]  # of the scans that are readable DICOM
 
 
 def find_examinations(inputs: Sequence[str | Path]) -> FoundExaminations:
-    """Group the inputs. A folder is one examination, and so is an export. Pictures named one by one make one more."""
+    """Group the inputs. A folder is one examination, and so is an export. Pictures named one by one make one more.
+
+    DICOM scans of several patients, visits or eyes make one for each.
+    """
     passed_over = PassedOver()
     examinations = []
     named_files = []
@@ -66,11 +74,11 @@ def find_examinations(inputs: Sequence[str | Path]) -> FoundExaminations:
         else:
             named_files.append(path)
 
-    exports, scans, strays = _sort_out(named_files)
+    exports, scans, strays, visits = _sort_out(named_files)
     for export in exports:
         examinations += _examinations_in_export(export, export.with_suffix(""), export)
     if scans or strays:  # reading a stray will say what it is
-        examinations.append(_selection(sorted(scans + strays, key=natural_order)))
+        examinations += _each_eye(_selection(sorted(scans + strays, key=natural_order)), visits)
     examinations = each_once(examinations, lambda one: (one.path, one.files, one.part), passed_over)
     return FoundExaminations(examinations, passed_over.lines())
 
@@ -104,7 +112,7 @@ def _examinations_in_folder(folder: Folder, root: Path, passed_over: PassedOver)
     if len(folder.names) > MOST_FILES:
         problem = f"{len(folder.names):,} files in one folder is past the limit of {MOST_FILES:,}"
         return [_unreadable(folder.path, root, problem)]
-    exports, scans, strays = _sort_out(folder.files)
+    exports, scans, strays, visits = _sort_out(folder.files)
     note_strays(strays, passed_over)
     if len(exports) == 1 and not scans:
         return _examinations_in_export(exports[0], folder.path, root)
@@ -112,7 +120,22 @@ def _examinations_in_folder(folder: Folder, root: Path, passed_over: PassedOver)
     for export in exports:
         examinations += _examinations_in_export(export, export.with_suffix(""), root)
     if scans:
-        examinations.append(ExaminationFiles(folder.path, root, folder.path, scans))
+        examinations += _each_eye(ExaminationFiles(folder.path, root, folder.path, scans), visits)
+    return examinations
+
+
+def _each_eye(together: ExaminationFiles, visits: dict[Path, Visit]) -> list[ExaminationFiles]:
+    """Split scans by patient, visit and eye. Files that do not say whose they are then stay apart from all."""
+    eyes = by_eye(visits)
+    if len(eyes) < 2:
+        return [together]
+    examinations = []
+    for digest, eye, files in eyes:
+        name = "-".join(filter(None, [together.name, digest[:DIGEST_IN_NAME], eye]))
+        label = files[0].with_suffix("") if len(files) == 1 else together.label.parent / name
+        examinations.append(replace(together, label=label, files=files, visit=digest + eye))
+    if rest := [path for path in together.files if path not in visits]:
+        examinations.append(replace(together, files=rest, visit="unknown"))
     return examinations
 
 
@@ -129,7 +152,7 @@ def _examinations_in_export(export: Path, label: Path, root: Path) -> list[Exami
 
 def _sort_out(paths: list[Path]) -> _SortedFiles:
     """Tell exports from single scans, and from what is neither."""
-    found = _SortedFiles([], [], [])
+    found = _SortedFiles([], [], [], {})
     in_exports = set()  # the folder and lower-case name of each picture that an XML export refers to
     for path in sorted(paths, key=natural_order):
         suffix = path.suffix.lower()
@@ -145,7 +168,9 @@ def _sort_out(paths: list[Path]) -> _SortedFiles:
             is_export = True
             is_scan = False
         else:
-            frames = _count_oct_frames(path)
+            frames, visit = _oct_frames(path)
+            if frames == 1 and visit:
+                found.visits[path] = visit
             is_export = frames > 1
             is_scan = frames == 1
 
@@ -158,12 +183,17 @@ def _sort_out(paths: list[Path]) -> _SortedFiles:
     return found._replace(scans=[scan for scan in found.scans if (scan.parent, scan.name.lower()) not in in_exports])
 
 
-def _count_oct_frames(path: Path) -> int:
-    """Count the B-scans in a file that may be DICOM. A damaged one counts as one scan, so that it is reported."""
-    from edgewalk.imaging.dicom.frames import read_frames  # pydicom is slow to import
-    from edgewalk.imaging.oct.tomography import is_tomography
+def _oct_frames(path: Path) -> tuple[int, Visit | None]:
+    """Count the B-scans in a file that may be DICOM, and say whose they are.
+
+    A damaged one counts as one scan, so that it is reported.
+    """
+    from edgewalk.imaging.dicom.frames import read_frames, reading  # pydicom is slow to import
+    from edgewalk.imaging.oct.tomography import is_tomography, visit_in
 
     try:
-        return sum(is_tomography(frame.header) for frame in read_frames([path]))
+        headers = [frame.header for frame in read_frames([path]) if is_tomography(frame.header)]
+        with reading(path):
+            return len(headers), visit_in(headers[0]) if headers else None
     except (InputError, OSError):
-        return 1
+        return 1, None

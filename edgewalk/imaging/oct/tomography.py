@@ -11,6 +11,7 @@ from edgewalk.imaging.dicom.frames import Frame, read_frames, read_images, readi
 from edgewalk.imaging.limits import check_picture_size
 from edgewalk.imaging.oct.image import NOT_A_LINE, NotOctError, OctImage, eye_of, pixel_size_um, scan_line
 from edgewalk.imaging.oct.scale import is_placeholder
+from edgewalk.imaging.oct.visits import Visit
 
 TOMOGRAPHY = "1.2.840.10008.5.1.4.1.1.77.1.5.4"  # the SOP class
 LOCATION = "OphthalmicFrameLocationSequence"  # the group that places a frame on the fundus picture
@@ -19,6 +20,19 @@ MOST_NEIGHBOURS = 200  # files searched for the fundus picture; a judgement, so 
 
 def is_tomography(header: pydicom.Dataset) -> bool:
     return header.get("SOPClassUID") == TOMOGRAPHY or header.get("Modality") == "OPT"
+
+
+def visit_in(header: pydicom.Dataset) -> Visit:
+    def text(name: str) -> str:
+        return str(header.get(name) or "").strip()
+
+    patient = text("PatientID"), text("PatientName").casefold().rstrip("^")  # as systems differ in writing one name
+    # Where an anonymiser has emptied the study's UID, its time may still tell two visits apart.
+    return Visit(patient, text("StudyDate"), text("StudyInstanceUID") or text("StudyTime"), _eye_in(header) or "")
+
+
+def _eye_in(header: pydicom.Dataset) -> str | None:
+    return eye_of(header.get("ImageLaterality") or header.get("Laterality"))
 
 
 def read_oct_dicom(path: Path) -> list[OctImage]:
@@ -32,7 +46,7 @@ def read_oct_dicom(path: Path) -> list[OctImage]:
     with reading(path):
         fundus_uid = frames[0].get("ReferencedSOPInstanceUID", LOCATION)
         fundus = _find_fundus(path.parent, fundus_uid) if fundus_uid else None
-        eye = eye_of(header.get("ImageLaterality") or header.get("Laterality"))
+        eye = _eye_in(header)
         is_original = "ORIGINAL" in (header.get("ImageType") or "")
         colours = stored_pixels(frames) if header.get("SamplesPerPixel") == 3 else [None] * len(frames)
         for (frame, pixels), rgb in zip(read_images(frames), colours, strict=True):

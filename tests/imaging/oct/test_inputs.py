@@ -1,9 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 from support.exports import touch
 from support.oct_writers import write_dicom, write_e2e, write_vol, write_xml
 
-from edgewalk.imaging.oct.inputs import find_examinations
+from edgewalk.imaging.oct.inputs import ExaminationFiles, find_examinations
 
 SCANS = [np.full((16, 16), 100, np.uint8)] * 2
 
@@ -72,3 +74,49 @@ def test_an_export_keeps_its_path_when_pictures_join_it(tmp_path):
     touch(tmp_path, "loose.png")
     export, pictures = find_examinations([tmp_path]).examinations
     assert alone.path == export.path != pictures.path
+
+
+VISIT = {"PatientID": "4711", "PatientName": "Roe^Jane", "StudyDate": "20240102", "StudyInstanceUID": "1.2.3"}
+
+
+def write_singles(folder, *changes):
+    folder.mkdir(exist_ok=True)
+    return [write_dicom(folder / f"{n}.dcm", SCANS[:1], **VISIT | change) for n, change in enumerate(changes)]
+
+
+@pytest.mark.parametrize("one_by_one", [False, True])
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"PatientID": "4712"},
+        {"PatientName": "Doe^John"},
+        {"StudyDate": "20240301"},
+        {"StudyInstanceUID": "1.2.4"},
+        {"ImageLaterality": "L"},
+    ],
+)
+def test_each_patient_visit_and_eye_in_a_folder_is_an_examination(tmp_path, other, one_by_one):
+    files = write_singles(tmp_path / "day", {}, other, {}, other)
+    (first, first_files), (second, second_files) = grouped(*files) if one_by_one else grouped(tmp_path)
+    assert (first_files, second_files) == (["0.dcm", "2.dcm"], ["1.dcm", "3.dcm"])
+    assert first != second
+    assert all(re.fullmatch("day-[0-9a-f]{6}-(left|right)", name) for name in (first, second))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [{}, {"PatientName": "ROE^JANE^^"}, {"ImageLaterality": ""}],
+        [{"StudyInstanceUID": f"1.2.{n}"} for n in range(3)],  # as a converter writes them
+    ],
+)
+def test_one_eye_keeps_its_folders_name_and_identity(tmp_path, changes):
+    folder = tmp_path / "eye"
+    files = write_singles(folder, *changes) + list(touch(folder, "3.png"))
+    assert find_examinations([folder]).examinations == [ExaminationFiles(folder, folder, folder, files)]
+
+
+def test_files_that_do_not_say_whose_they_are_join_no_patient(tmp_path):
+    write_singles(tmp_path / "day", {}, {"PatientID": "4712"})
+    touch(tmp_path, "day/a.png")
+    assert grouped(tmp_path) == [("0", ["0.dcm"]), ("1", ["1.dcm"]), ("day", ["a.png"])]
