@@ -27,6 +27,12 @@ OTHER_POCKETS = Reason("other_pockets", DOUBTFUL, "There are {} pockets; the wid
 JOINED_POCKETS = Reason(
     "joined_pockets", DOUBTFUL, "The roof touches the floor between the tips, so this may be two pockets."
 )
+MAY_BE_SEVERAL = Reason(
+    "may_be_several",
+    DOUBTFUL,
+    "This may be one B-scan broken by a blink, a shadow or eye movement, or two side by side. "
+    "If it is one, check the tips; if two, save each as a picture of its own.",
+)
 # The confidence starts from how unsure these are, so they take no more of it.
 UNSURE_LESION = Reason("unsure_lesion", FOR_INFORMATION, "It is unsure whether there is fluid.")
 UNSURE_TIP = Reason("unsure_tip", FOR_INFORMATION, "The {} tip is unsure.")
@@ -39,10 +45,10 @@ def tip_confidence(spread: np.ndarray) -> np.ndarray:
     return DOUBTFUL_BELOW ** (spread / DOUBTFUL_SPREAD)
 
 
-def judge(finding: Finding) -> tuple[float, list[Flag]]:
+def judge(finding: Finding, may_be_several: bool = False) -> tuple[float, list[Flag]]:
     """Give the scan's confidence and flags. It is no surer than the least sure of its lesion and its two tips."""
     tip_confidences = tip_confidence(finding.spread)
-    flags = []
+    flags = [MAY_BE_SEVERAL.flag()] if may_be_several else []
     if not finding.is_retina:
         flags.append(NOT_OCT.flag())
     if finding.certainty < DOUBTFUL_BELOW:

@@ -102,6 +102,7 @@ class _Prepared(NamedTuple):
     may_be_b_scan: bool
     fundus: np.ndarray | None
     has_placeholder_size: bool
+    may_be_several: bool
 
 
 class _ExaminationReader:
@@ -155,7 +156,7 @@ class _ExaminationReader:
         self.measurements.append(measurement)
         self.eye = self.eye or image.eye
         try:
-            scan, may_be_b_scan, fundus = screen(image, self.model)
+            scan, may_be_b_scan, fundus, may_be_several = screen(image, self.model)
         except InputError as error:
             measurement.flags = [UNREADABLE.flag(first_line(error))]
             return None
@@ -163,7 +164,8 @@ class _ExaminationReader:
             _record_no_retina(measurement, may_be_b_scan)
             return None
         measurement.box = list(scan.box)
-        return _Prepared(measurement, scan, may_be_b_scan, fundus, image.has_placeholder_size and not pixel_um)
+        has_placeholder_size = image.has_placeholder_size and not pixel_um
+        return _Prepared(measurement, scan, may_be_b_scan, fundus, has_placeholder_size, may_be_several)
 
 
 def _fundus_jpeg(fundus: np.ndarray) -> bytes:
@@ -212,7 +214,7 @@ def _record(prepared: _Prepared, finding: Finding) -> None:
         _record_no_retina(measurement, prepared.may_be_b_scan)
         return
     measurement.jpeg = _jpeg(scan.image)  # only now: a picture without a retina may show a name
-    measurement.confidence, measurement.flags = judge(finding)
+    measurement.confidence, measurement.flags = judge(finding, prepared.may_be_several)
     if not finding.found:
         measurement.status = "none"
         return

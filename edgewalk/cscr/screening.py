@@ -6,10 +6,10 @@ import numpy as np
 
 from edgewalk.cscr.model import CscrModel
 from edgewalk.errors import InputError
-from edgewalk.imaging.oct.bscans import BScan, crop, prepare_bscan
+from edgewalk.imaging.oct.bscans import BScan, crop, prepare_bscan, widened
 from edgewalk.imaging.oct.colour import is_false_colour
 from edgewalk.imaging.oct.image import OctImage
-from edgewalk.imaging.oct.joins import scans_side_by_side
+from edgewalk.imaging.oct.joins import layout_of
 from edgewalk.imaging.oct.looks import LIGHT_ABOVE, Looks
 from edgewalk.networks.ilm import AnchorIlm
 
@@ -22,6 +22,7 @@ class Screened(NamedTuple):
     scan: BScan | None  # None for a picture that no model need see
     may_be_b_scan: bool = False  # even if the model finds no retina
     fundus: np.ndarray | None = None
+    may_be_several: bool = False
 
 
 def screen(image: OctImage, model: CscrModel) -> Screened:
@@ -43,9 +44,14 @@ def screen(image: OctImage, model: CscrModel) -> Screened:
     always_answers = isinstance(model.ilm, AnchorIlm)
     if looks.is_page or (always_answers and not may_be_b_scan):
         return Screened(scan=None)
-    if sum(_shows_retina(crop(picture, box), model) for box in scans_side_by_side(picture, scan)) > 1:
+    layout = layout_of(picture, scan)
+    needs_proof = layout.parts and not layout.is_bridged
+    if needs_proof and sum(_shows_retina(crop(picture, box), model) for box in layout.parts) < 2:
+        return Screened(scan, may_be_b_scan, _fundus_of(image, scan))
+    if layout.is_several:
         raise InputError(SEVERAL_SCANS)
-    return Screened(scan, may_be_b_scan, _fundus_of(image, scan))
+    scan = widened(scan, picture, layout.whole)
+    return Screened(scan, may_be_b_scan, _fundus_of(image, scan), layout.is_unclear)
 
 
 def _may_be_b_scan(picture: np.ndarray, scan: BScan, looks: Looks) -> bool:

@@ -96,11 +96,10 @@ SEVERAL = {
     "stacked": lambda a, b: np.vstack([a, b]),
     "stacked with a gap": lambda a, b: np.vstack([b, np.full((25, WIDTH), 255, np.uint8), a]),
     "stacked screenshots": lambda a, b: np.vstack([export(a, 1), export(b, 1)]),
-    "touching": lambda a, b: np.hstack([a, b]),
+    "touching, at two heights": lambda a, b: np.hstack([a, np.roll(b, -90, axis=0)]),
     "twice the same": lambda a, b: np.hstack([a, a]),
-    "of two widths": lambda a, b: np.hstack([a, np.roll(b[:, :500], 5, axis=0)]),
     "a thin rule between": lambda a, b: np.hstack([a, gap(2, 255), a]),
-    "a gap between": lambda a, b: np.hstack([b, gap(40, 0), a]),
+    "a white gap between": lambda a, b: np.hstack([b, gap(40, 255), a]),
     "a fundus picture between": lambda a, b: np.hstack([a, fundus(HEIGHT), b]),
     "a grid": lambda a, b: np.block([[a, b], [b, a]]),
 }
@@ -111,6 +110,73 @@ def test_several_b_scans_in_a_picture_are_refused(tmp_path, scan, healthy, layou
     one = measured(save(tmp_path / "x.png", SEVERAL[layout](scan, healthy)))
     assert (one.status, one.diameter_px) == ("error", None)
     assert "several B-scans" in one.flags[0].message
+
+
+# Two retinas whose layers happen to meet.
+PERHAPS_SEVERAL = {
+    "touching": lambda a, b: np.hstack([a, b]),
+    "of two widths": lambda a, b: np.hstack([a, np.roll(b[:, :500], 5, axis=0)]),
+    "a black gap between": lambda a, b: np.hstack([b, gap(40, 0), a]),
+    "two healthy ones": lambda a, b: np.hstack([b, drawn(5)]),
+    "mirrored": lambda a, b: np.hstack([a, a[:, ::-1]]),
+    "mirrored in part": lambda a, b: np.hstack([a, a[:, :300:-1]]),
+    "mirrored across a gap": lambda a, b: np.hstack([a, gap(10, 0), a[:, ::-1]]),
+    "mirrored and shrunk": lambda a, b: cv2.resize(np.hstack([a, a[:, ::-1]]), (WIDTH - 1, HEIGHT)),
+}
+
+
+@pytest.mark.parametrize("layout", PERHAPS_SEVERAL)
+def test_two_b_scans_whose_layers_meet_are_doubtful(tmp_path, scan, healthy, layout):
+    one = measured(save(tmp_path / "x.png", PERHAPS_SEVERAL[layout](scan, healthy)))
+    assert one.doubtful and "may_be_several" in codes(one)
+
+
+def dimmed(grey, gain, half_width, *centres):
+    shaded = grey.astype(np.float32)
+    for centre in centres:
+        shaded[:, centre - half_width : centre + half_width] *= gain
+    return shaded.astype(np.uint8)
+
+
+def jumped(grey, rows):
+    return np.hstack([grey[:, :375], np.roll(grey[:, 375:], rows, axis=0)])
+
+
+INTERRUPTED = {
+    "a shadow": lambda s: dimmed(s, 0.2, 8, 375),
+    "three shadows": lambda s: dimmed(s, 0.25, 4, 250, 375, 500),
+    "a floater": lambda s: dimmed(s, 0.15, 25, 375),
+    "a jump": lambda s: jumped(s, 12),
+    "a large jump": lambda s: jumped(s, -30),
+    "a blink": lambda s: dimmed(s, 0, 5, 375),
+    "a long blink": lambda s: dimmed(s, 0, 20, 300),
+    "a blink and a jump": lambda s: dimmed(jumped(s, 12), 0, 5, 375),
+    "a blink in black on white": lambda s: 255 - dimmed(s, 0, 5, 375),
+}
+
+
+@pytest.mark.parametrize("name", INTERRUPTED)
+def test_one_interrupted_b_scan_is_measured_whole(tmp_path, scan, name):
+    one = measured(save(tmp_path / "x.png", INTERRUPTED[name](scan)))
+    assert (one.left[0], one.right[0]) == pytest.approx(TIPS_X, abs=6)
+    if "shadow" in name:
+        assert "may_be_several" not in codes(one)
+
+
+def test_the_flag_of_a_blink_names_both_possibilities(tmp_path, scan):
+    one = measured(save(tmp_path / "x.png", INTERRUPTED["a blink"](scan)))
+    assert one.doubtful and "blink" in one.flags[0].message and "two side by side" in one.flags[0].message
+
+
+def test_patients_in_one_folder_get_a_result_each_that_does_not_name_them(cli, tmp_path, scan, healthy):
+    (tmp_path / "day").mkdir()
+    for number, (name, pixels) in enumerate([("Roe^Jane", scan), ("Poe^John", healthy)] * 2):
+        oct_writers.write_dicom(tmp_path / f"day/{number}.dcm", [pixels], PatientName=name)
+    for _ in range(2):
+        assert cli("measure", tmp_path / "day", "-o", tmp_path / "out").code == 0
+    results = [read_examination(folder) for folder in (tmp_path / "out").glob("day-*-right")]
+    assert sorted([one.status for one in result.scans] for result in results) == [["lesion"] * 2, ["none"] * 2]
+    assert not any(b"oe^j" in path.read_bytes().lower() for path in (tmp_path / "out").rglob("*.*") if path.is_file())
 
 
 @pytest.mark.parametrize("colour_map", ["jet", "jet_r", "turbo", "hot", "nipy_spectral", "rainbow", "viridis"])

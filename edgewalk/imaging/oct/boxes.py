@@ -22,6 +22,15 @@ class Box(NamedTuple):
     def height(self) -> int:
         return self.bottom - self.top
 
+    def joined(self, other: "Box") -> "Box":
+        """Give the smallest box that holds both."""
+        return Box(
+            min(self.left, other.left),
+            min(self.top, other.top),
+            max(self.right, other.right),
+            max(self.bottom, other.bottom),
+        )
+
 
 def crop(picture: np.ndarray, box: Box) -> np.ndarray:
     return picture[box.top : box.bottom, box.left : box.right]

@@ -26,6 +26,7 @@ __all__ = [
     "prepare_bscan",
     "resized",
     "standard_contrast",
+    "widened",
 ]
 
 WIDTH = 750  # of every prepared scan, and so the unit of the scores; the narrower of OCTID's two sizes
@@ -66,10 +67,26 @@ class BScan:
 
 
 def prepare_bscan(picture: np.ndarray) -> BScan:
-    grey = cv2.normalize(picture, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_32F)
+    grey = _full_range(picture)
     panels = find_panels(grey)
-    height = max(1, round(panels.scan.height * WIDTH / panels.scan.width))
+    return BScan(_prepared(crop(grey, panels.scan)), panels.scan, panels.fundus, panels.others)
+
+
+def widened(scan: BScan, picture: np.ndarray, box: Box) -> BScan:
+    """Prepare a scan again in a larger box, as when a dark band was taken for its edge."""
+    if box == scan.box:
+        return scan
+    others = [other for other in scan.other_panels if box.joined(other) != box]
+    fundus_box = scan.fundus_box if scan.fundus_box in others else None
+    return BScan(_prepared(crop(_full_range(picture), box)), box, fundus_box, others)
+
+
+def _full_range(picture: np.ndarray) -> np.ndarray:
+    return cv2.normalize(picture, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_32F)
+
+
+def _prepared(panel: np.ndarray) -> np.ndarray:
+    height = max(1, round(panel.shape[0] * WIDTH / panel.shape[1]))
     if height > TALLEST:
         raise InputError("not an OCT B-scan: it is over four times as tall as it is wide")
-    image = standard_contrast(resized(crop(grey, panels.scan), WIDTH, height))
-    return BScan(image, panels.scan, panels.fundus, panels.others)
+    return standard_contrast(resized(panel, WIDTH, height))

@@ -3,13 +3,17 @@
 The thresholds were set on OCTID, OCTDL training and simulated scans, alone and in pairs.
 """
 
+from functools import reduce
 from itertools import pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from edgewalk.imaging.oct.boxes import Box, crop
 from edgewalk.imaging.oct.bscans import BScan
+from edgewalk.imaging.oct.continuity import WIDEST_MARKER, match_across
+from edgewalk.imaging.oct.copies import copies_in
 from edgewalk.imaging.oct.looks import STEEPLY_LAYERED, Looks
 from edgewalk.imaging.oct.scale import retina_thickness
 
@@ -31,16 +35,56 @@ EVEN_WITHIN = 0.01
 # A retina is thinner than this, in a prepared scan's pixels, when it shares the width with another. Some single scans
 # are so thin too, so this only supports other signs.
 SQUEEZED_BELOW = 70
+ROOM_FOR_TWO_BELOW = 54  # likewise; two OCTID scans side by side are thinner, and one alone is not
+
+# The layers carry on if they fit so well level, or so well once moved. Two retinas often fit as well, so a fit only
+# saves a picture from refusal.
+LOOSE_FIT = (0.5, 0.8)  # the sides of a shadow or blink reach 0.55 level, and 99% of those of a jump 0.8 moved
+CLEAR_FIT = (0.7, 0.9)  # 97% of shadows and blinks reach it, and 90% of jumps
+CLOSE_FIT = (0.85, 0.96)  # where all else says two scans; 97% of small jumps and 75% of large ones reach it
+SHADOW_ABOVE = 0.85  # a judgement: the same layers show, dimmed, between the sides
 
 UNDONE_ABOVE = 0.7  # of a step
 RULE_FLAT_BELOW = 0.3  # of a typical column's contrast
-WIDEST_MARKER = 3  # columns; a line that marks a place on one scan is no wider, and just one if black or white
-BLACK_OR_WHITE_WITHIN = 0.04  # of the range of shades
+BLACK_OR_WHITE_WITHIN = 0.04  # of the range of shades; a marker of such a shade is one column wide
 UNLIKE_ABOVE = 2  # how many times more the two sides of a rule differ than columns so far apart do elsewhere
 
 
-def scans_side_by_side(picture: np.ndarray, scan: BScan) -> list[Box]:
-    """List the parts of a picture that may each be a B-scan, if there are several."""
+class Layout(NamedTuple):
+    """What a picture's breaks mean, if several of its parts prove to show a retina."""
+
+    parts: list[Box]  # that may each be a B-scan
+    whole: Box  # where they lie, taken as one scan
+    is_several: bool = False
+    is_unclear: bool = False
+    is_bridged: bool = False  # each break is a dark band that the layers clearly cross, so no proof is needed
+
+
+def layout_of(picture: np.ndarray, scan: BScan) -> Layout:
+    """Tell B-scans side by side from one that a shadow, a blink or a movement of the eye interrupts."""
+    layered = _layered_pieces(picture, scan)
+    widest = max((box.width for box in layered), default=0)
+    parts = [box for box in layered if box.width > LEAST_WIDTH_SHARE * widest]
+    if len(parts) < 2:
+        return Layout([], scan.box, is_unclear=any(copies_in(crop(picture, scan.box))))
+
+    whole = reduce(Box.joined, parts, scan.box)
+    copies = copies_in(crop(picture, whole))
+    has_room_for_two = retina_thickness(scan.image) * scan.box.width / whole.width < ROOM_FOR_TWO_BELOW
+    is_several, is_unclear = copies.is_repeated, copies.is_mirrored or has_room_for_two
+    is_bridged = True
+    for first, second in pairwise(layered[layered.index(parts[0]) : layered.index(parts[-1]) + 1]):
+        match = match_across(picture, first, second)
+        is_even = _is_even(np.array([second.left - whole.left]), whole.width)[0]
+        level, moved = CLOSE_FIT if has_room_for_two and is_even and match.is_touching else LOOSE_FIT
+        is_several |= match.is_divided or (match.level < level and match.moved < moved)
+        is_unclear |= match.shaded < SHADOW_ABOVE
+        is_bridged &= not match.is_touching and (match.level > CLEAR_FIT[0] or match.moved > CLEAR_FIT[1])
+    return Layout(parts, whole, is_several, is_unclear, is_bridged and not is_several)
+
+
+def _layered_pieces(picture: np.ndarray, scan: BScan) -> list[Box]:
+    """Cut a picture at its breaks, and list from the left the pieces that show layers."""
     is_squeezed = retina_thickness(scan.image) < SQUEEZED_BELOW
     ends = [0, *_joins(crop(picture, scan.box), is_squeezed), scan.box.width]
     pieces = [
@@ -50,10 +94,11 @@ def scans_side_by_side(picture: np.ndarray, scan: BScan) -> list[Box]:
     if len(pieces) == 1:
         return []
     pieces = [box for box in pieces if box.height < TALLEST_PIECE * box.width]
-    layered = [box for box in pieces if Looks.of(crop(picture, box)).layering > STEEPLY_LAYERED]
-    widest = max((box.width for box in layered), default=0)
-    wide = [box for box in layered if box.width > LEAST_WIDTH_SHARE * widest]
-    return wide if len(wide) > 1 else []
+    return sorted(box for box in pieces if Looks.of(crop(picture, box)).layering > STEEPLY_LAYERED)
+
+
+def _is_even(columns: np.ndarray, width: int) -> np.ndarray:
+    return abs(columns[:, None] / width - EVEN_JOINS).min(axis=1) < EVEN_WITHIN
 
 
 def _joins(panel: np.ndarray, is_squeezed: bool) -> list[int]:
@@ -64,7 +109,7 @@ def _joins(panel: np.ndarray, is_squeezed: bool) -> list[int]:
     panel = panel[:: 1 + height // MOST_ROWS].astype(np.float32, copy=False)
     columns = np.arange(1, width)
     is_inner = (columns > width / 8) & (columns < width * 7 / 8)
-    is_even = abs(columns[:, None] / width - EVEN_JOINS).min(axis=1) < EVEN_WITHIN
+    is_even = _is_even(columns, width)
     unshaded = panel / (panel.mean(axis=0) + 1e-6)  # a shadow's edge is sharp too
     is_join = np.minimum(_breaks(panel), SHADOW_LEEWAY * _breaks(unshaded)) > np.where(
         is_even, EVEN_JOIN_ABOVE, UNEVEN_JOIN_ABOVE
