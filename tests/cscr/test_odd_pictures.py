@@ -118,6 +118,7 @@ PERHAPS_SEVERAL = {
     "of two widths": lambda a, b: np.hstack([a, np.roll(b[:, :500], 5, axis=0)]),
     "a black gap between": lambda a, b: np.hstack([b, gap(40, 0), a]),
     "two healthy ones": lambda a, b: np.hstack([b, drawn(5)]),
+    "both cropped": lambda a, b: np.hstack([a[:, 200:550], b[:, 200:550]]),
     "mirrored": lambda a, b: np.hstack([a, a[:, ::-1]]),
     "mirrored in part": lambda a, b: np.hstack([a, a[:, :300:-1]]),
     "mirrored across a gap": lambda a, b: np.hstack([a, gap(10, 0), a[:, ::-1]]),
@@ -223,6 +224,7 @@ STILL_ONE_GREY_SCAN = {
 @pytest.mark.parametrize("name", STILL_ONE_GREY_SCAN)
 def test_a_scan_with_a_tint_or_an_overlay_is_measured(tmp_path, scan, name):
     one = measured(save(tmp_path / "x.jpg", STILL_ONE_GREY_SCAN[name](scan)))
+    assert "may_be_several" not in codes(one)
     assert (one.left[0], one.right[0]) == pytest.approx(TIPS_X, abs=6)
 
 

@@ -28,6 +28,9 @@ BORDER = 2  # columns round a join that may belong to it
 EVEN_JOIN_ABOVE = 1.35
 UNEVEN_JOIN_ABOVE = 1.45
 SHADOW_LEEWAY = 1.1  # evening out the columns takes a little from a join too
+FAINT_JOIN_ABOVE = 1.3  # in the very middle, where single scans reach 1.25
+FAINT_JOIN_WITHIN = 4  # columns
+CLEAR_OF_LEGENDS = (0.1, 0.8)  # of the height; the edges of an icon would outweigh a faint join
 BANDS = 3
 BAND_BREAK_ABOVE = 1.1  # likewise, in each band of rows and against the mean
 EVEN_JOINS = np.array([1 / 3, 1 / 2, 2 / 3])  # where scans of one width meet
@@ -66,7 +69,8 @@ def layout_of(picture: np.ndarray, scan: BScan) -> Layout:
     widest = max((box.width for box in layered), default=0)
     parts = [box for box in layered if box.width > LEAST_WIDTH_SHARE * widest]
     if len(parts) < 2:
-        return Layout([], scan.box, is_unclear=any(copies_in(crop(picture, scan.box))))
+        panel = crop(picture, scan.box)
+        return Layout([], scan.box, is_unclear=any(copies_in(panel)) or _has_faint_join(panel))
 
     whole = reduce(Box.joined, parts, scan.box)
     copies = copies_in(crop(picture, whole))
@@ -110,8 +114,7 @@ def _joins(panel: np.ndarray, is_squeezed: bool) -> list[int]:
     columns = np.arange(1, width)
     is_inner = (columns > width / 8) & (columns < width * 7 / 8)
     is_even = _is_even(columns, width)
-    unshaded = panel / (panel.mean(axis=0) + 1e-6)  # a shadow's edge is sharp too
-    is_join = np.minimum(_breaks(panel), SHADOW_LEEWAY * _breaks(unshaded)) > np.where(
+    is_join = np.minimum(_breaks(panel), SHADOW_LEEWAY * _breaks(_unshaded(panel))) > np.where(
         is_even, EVEN_JOIN_ABOVE, UNEVEN_JOIN_ABOVE
     )
     is_join &= is_squeezed and _breaks_all_the_way(panel)
@@ -126,6 +129,24 @@ def _joins(panel: np.ndarray, is_squeezed: bool) -> list[int]:
             is_gap = right - left > WIDEST_MARKER or (right - left > 1 and _is_black_or_white(panel, left, right))
             is_join[middle] = (is_gap and is_squeezed and is_even[middle]) or _parts_unlike_sides(panel, left, right)
     return columns[is_join & is_inner].tolist()
+
+
+def _has_faint_join(panel: np.ndarray) -> bool:
+    """Tell whether the speckle breaks in the very middle, as it does between two shrunk or cropped scans."""
+    height, width = panel.shape
+    reach = 2 * NEIGHBOURS
+    if width <= 8 * NEIGHBOURS:
+        return False
+    top, bottom = (round(share * height) for share in CLEAR_OF_LEGENDS)
+    middle = panel[top : bottom : 1 + height // MOST_ROWS, width // 2 - reach : width // 2 + reach].astype(np.float32)
+    breaks = np.minimum(_breaks(middle), _breaks(_unshaded(middle)))
+    near = range(reach - 1 - FAINT_JOIN_WITHIN, reach + FAINT_JOIN_WITHIN)
+    return any(breaks[index] > FAINT_JOIN_ABOVE and not _is_edge_of_line(middle, index) for index in near)
+
+
+def _unshaded(panel: np.ndarray) -> np.ndarray:
+    """Even out the columns' gain, since a shadow's edge is sharp too."""
+    return panel / (panel.mean(axis=0) + 1e-6)
 
 
 def _breaks(panel: np.ndarray) -> np.ndarray:
