@@ -32,6 +32,23 @@ def test_slices_that_start_at_random_give_no_figures(ef):
     assert np.mean([[flag.withholds for flag in found] == ["volumes"] for found in flags]) > 0.97
 
 
+@pytest.mark.parametrize("first", [3, 4, 5])
+@pytest.mark.parametrize("lag", [0.2, 0.35, 0.5, 0.8])
+def test_two_blocks_out_of_step_give_no_figures(first, lag):
+    (flag,) = synchrony_flags(areas_of(lag * (np.arange(10) >= first), ef=0.3))
+    assert flag.withholds == "volumes"
+
+
+@pytest.mark.parametrize("lag", [-0.1, 0.1, 0.125])
+def test_slices_that_drift_give_no_figures(lag):
+    (flag,) = synchrony_flags(areas_of(lag * np.arange(10), ef=0.3))
+    assert flag.withholds == "volumes"
+
+
+def test_three_slices_far_apart_may_lag_more():
+    assert not synchrony_flags(areas_of(0.16 * (np.arange(10) > 5), ef=0.6)[:, 1::3])
+
+
 @pytest.mark.parametrize("odd", [1, 4])
 def test_one_slice_out_of_step_is_named(odd):
     (flag,) = synchrony_flags(areas_of(0.5 * (np.arange(10) == odd), ef=0.5))
