@@ -3,22 +3,23 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from edgewalk.flags import DOUBTFUL, FOR_INFORMATION, PROBABLY_WRONG, WORTH_A_LOOK, Flag, Reason
 from edgewalk.imaging.contours import blend, polygon_area, rasterise
-from edgewalk.imaging.mri.padding import repeated_ends
+from edgewalk.imaging.mri.padding import constant_slices, repeated_ends
 from edgewalk.imaging.mri.spoiled import find_damage
 from edgewalk.imaging.mri.stacks import Stack
-from edgewalk.lv.cine import FEWEST_PHASES, nearest_phases
+from edgewalk.lv.cine import FEWEST_PHASES_THAT_RESEMBLE, nearest_phases
 from edgewalk.lv.doubt import TAPERED_BELOW, UNSURE_SLICE_SHARE, outline_uncertainty
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.tracers import Trace
 from edgewalk.lv.tracing import TracedSlice, trace_phases
 
 # Judgements.
-MOST_BRIDGED_SLICES = 2  # in a row; a longer run of blank slices at an end of the stack is padding
+MOST_BRIDGED_SLICES = 2  # in a row; a longer run of constant slices at an end of the stack is padding
 FURTHEST_LENDER = 2  # phases away; the heart moves little in that time
 FITS_WITHIN = 1.25  # a suspect slice's cavity may be so many times wider, or narrower, than both its neighbours'
 
@@ -47,7 +48,8 @@ SKIPPED_SLICE = Reason(
 WIDE_GAP = Reason(
     "wide_gap",
     PROBABLY_WRONG,
-    "Slices {} to {} cannot be traced, which is too many to bridge, so there are no volumes. Export the scan again.",
+    "Slices {} to {} are missing or cannot be traced, which is too many to bridge, so there are no volumes. "
+    "Export the scan again.",
     withholds="volumes",
 )
 
@@ -63,7 +65,7 @@ class Usable:
     def of(cls, absent: np.ndarray, spoiled: np.ndarray) -> "Usable":
         """Find a lender for each spoiled image. `absent` marks the slices that are padding, or that the files lack."""
         sound = ~absent & ~spoiled
-        reach = FURTHEST_LENDER if len(sound) >= FEWEST_PHASES else 0
+        reach = FURTHEST_LENDER if len(sound) >= FEWEST_PHASES_THAT_RESEMBLE else 0
         lenders = np.full(sound.shape, -1)
         for index in np.flatnonzero(sound.any(axis=0)):
             nearest, phases_apart = nearest_phases(sound[:, index])
@@ -124,11 +126,9 @@ def trace_scan(
         stacks = [Stack.from_voxels(usable.shown(voxels, phase), spacing) for phase in range(len(voxels))]
         return Tracing(usable, stacks, trace_phases(model, stacks, agent))
 
-    blank, spoiled, suspect = find_damage(voxels)
-    is_blank = np.logical_and.reduce(blank)
-    absent = _blank_padding(is_blank)
-    absent[list(missing)] = True
-    absent[[index for index in repeated_ends(voxels) if not is_blank[index]]] = True
+    spoiled, suspect = find_damage(voxels)
+    absent = _constant_padding(constant_slices(voxels))
+    absent[[*missing, *repeated_ends(voxels)]] = True
     tracing = trace(Usable.of(absent, spoiled))
 
     gaps = np.zeros_like(spoiled)
@@ -140,10 +140,10 @@ def trace_scan(
     return tracing
 
 
-def _blank_padding(is_blank: np.ndarray) -> np.ndarray:
-    """Mark the blank slices at the stack's ends, unless they are few and at one end: those may be lost ones."""
-    at_start = np.logical_and.accumulate(is_blank)
-    at_end = np.logical_and.accumulate(is_blank[::-1])[::-1]
+def _constant_padding(is_constant: np.ndarray) -> np.ndarray:
+    """Mark the constant slices at the stack's ends, unless they are few and at one end: those may be lost ones."""
+    at_start = np.logical_and.accumulate(is_constant)
+    at_end = np.logical_and.accumulate(is_constant[::-1])[::-1]
     padding = at_start | at_end
     if padding.sum() > MOST_BRIDGED_SLICES or (at_start.any() and at_end.any()):
         return padding
@@ -156,13 +156,13 @@ def _cavity_areas(phase: Sequence[TracedSlice]) -> np.ndarray:
 
 
 def _misfits(phase: Sequence[TracedSlice], is_suspect: np.ndarray) -> np.ndarray:
-    """Mark the suspect slices whose trace is unsure, or does not fit between their neighbours'."""
+    """Mark the suspect slices whose trace is unsure, or does not fit between those of the nearest sound ones."""
     areas = _cavity_areas(phase)
-    beside = np.pad(areas, 1)
+    sound = np.flatnonzero(~is_suspect)
     is_misfit = np.zeros(len(phase), bool)
     for index in np.flatnonzero(is_suspect).tolist():
         area = areas[index]
-        smaller, larger = sorted(beside[[index, index + 2]])
+        smaller, larger = sorted([0, 0, *areas[_either_side(sound, index)]])[-2:]
         if smaller:
             fits = smaller / FITS_WITHIN <= area <= larger * FITS_WITHIN
             is_misfit[index] = not fits or outline_uncertainty([phase[index]]) > UNSURE_SUSPECT_ABOVE
@@ -201,11 +201,16 @@ def _either_side(sound: np.ndarray, index: int) -> list[int]:
 
 
 def bridging_flags(usable: Usable, areas: np.ndarray) -> list[Flag]:
-    """Name the spoiled images, given the cavity's area in each (phase, slice)."""
+    """Name the spoiled images and the gaps too wide to bridge, given the cavity's area in each (phase, slice)."""
     borrowed = usable.spoiled & (usable.lenders >= 0)
     borrowed_whole = borrowed[:, usable.slices].all(axis=1)
     flags = [BORROWED_VOLUMES.flag(_listed(borrowed_whole))] if borrowed_whole.any() else []
+    traced_phases = np.flatnonzero(areas.any(axis=1)).tolist()
+    wide_gaps = dict.fromkeys(gap for phase in traced_phases for gap in _wide_gaps(usable, phase, areas[phase]))
+    flags += [WIDE_GAP.flag(gap[0], gap[-1]) for gap in wide_gaps]
     for index in np.flatnonzero(usable.spoiled.any(axis=0)).tolist():
+        if any(index in gap for gap in wide_gaps):
+            continue
         in_phases = borrowed[:, index] & ~borrowed_whole
         if areas[in_phases, index].any():
             flags.append(BORROWED_PHASES.flag(index, _listed(in_phases), slice=index))
@@ -216,17 +221,30 @@ def bridging_flags(usable: Usable, areas: np.ndarray) -> list[Flag]:
     return list(dict.fromkeys(flags))
 
 
+def _wide_gaps(usable: Usable, phase: int, areas: np.ndarray) -> list[range]:
+    """List the runs of missing or spoiled slices, in one phase's ventricle, that are too long to bridge."""
+    sound = usable.in_phase(phase)
+    unpadded = [*sound.tolist(), *np.flatnonzero(usable.spoiled[phase]).tolist()]
+    bounds = [min(unpadded) - 1, *sound.tolist(), max(unpadded) + 1]
+    gaps = [range(before + 1, after) for before, after in pairwise(bounds)]
+    return [
+        gap for gap in gaps if len(gap) > MOST_BRIDGED_SLICES and _is_in_ventricle(_either_side(sound, gap[0]), areas)
+    ]
+
+
 def _slice_flag(usable: Usable, phase: int, index: int, areas: np.ndarray) -> Flag:
     """Say what it means for one phase that a slice could not be traced."""
     sides = _either_side(usable.in_phase(phase), index)
-    if len(sides) == 2 and areas[sides].any():
-        before, after = sides
-        if after - before - 1 > MOST_BRIDGED_SLICES:
-            return WIDE_GAP.flag(before + 1, after - 1)
-        return BRIDGED_SLICE.flag(index, slice=index)
-    if areas[sides].max() > TAPERED_BELOW * areas.max():
-        return LOST_END.flag(index, slice=index)
-    return SKIPPED_SLICE.flag(index, slice=index)
+    if not _is_in_ventricle(sides, areas):
+        return SKIPPED_SLICE.flag(index, slice=index)
+    return (BRIDGED_SLICE if len(sides) == 2 else LOST_END).flag(index, slice=index)
+
+
+def _is_in_ventricle(sides: list[int], areas: np.ndarray) -> bool:
+    """Tell whether the ventricle reaches into a gap, given the sound slices beside it. One at an end has only one."""
+    if len(sides) == 2:
+        return bool(areas[sides].any())
+    return bool(areas[sides].max() > TAPERED_BELOW * areas.max())
 
 
 def _listed(phases: np.ndarray) -> str:

@@ -9,7 +9,7 @@ from edgewalk.imaging.contours import NO_CONTOUR, polygon_area
 from edgewalk.lv.locating import EVEN_ODDS, CoarseContours
 
 # These limits are judgements, with no recorded fit to data.
-FEWEST_PHASES = 8  # in fewer, neighbouring phases say little about each other
+FEWEST_PHASES_THAT_RESEMBLE = 8  # in fewer, neighbouring phases say little about each other
 SHORTEST_SPELL = 3  # phases; a briefer stay in the cavity, or out of it, is flicker
 SURELY_ABSENT = 0.03  # a slice leaves the cavity only if its `presence` falls this low at some phase
 SURELY_PRESENT = 0.9  # under this `presence`, a phase borrows the contours of a surer one
@@ -20,7 +20,7 @@ MOST_PRESENCE_WITHOUT_CONTOUR = 0.49
 
 def steady(by_phase: list[list[CoarseContours]]) -> list[list[CoarseContours]]:
     """Stop slices from flickering: each leaves the cavity at most once a beat, and not at end-diastole."""
-    if len(by_phase) < FEWEST_PHASES:
+    if len(by_phase) < FEWEST_PHASES_THAT_RESEMBLE:
         return by_phase
     cavity_sizes = [sum(polygon_area(coarse.cavity) for coarse in phase) for phase in by_phase]
     end_diastole = int(np.argmax(cavity_sizes))

@@ -12,7 +12,7 @@ import numpy as np
 
 from edgewalk.flags import DOUBTFUL, NOT_MEASURED, PROBABLY_WRONG, WORTH_A_LOOK, Flag, Reason
 from edgewalk.imaging.contours import distance_to_contour, polygon_area
-from edgewalk.lv.cine import FEWEST_PHASES
+from edgewalk.lv.cine import FEWEST_PHASES_THAT_RESEMBLE
 from edgewalk.lv.locating import nearest_cavity_area
 from edgewalk.lv.tracing import TracedSlice
 from edgewalk.lv.volumes import Scale
@@ -36,6 +36,8 @@ TAPERED_BELOW = 0.6  # an outermost slice with a larger share cuts through the v
 STUBBY_TAPERED_BELOW = 0.45  # the same for a stubby cavity, which is suspect already
 STUBBY_BELOW = 1.15  # the cavity's length over its width
 
+LONGEST_CAVITY_MM = 150  # training and validation labels reach 110 in ACDC, and a nominal 130 in M&Ms
+
 NO_VENTRICLE = Reason("no_ventricle", NOT_MEASURED, "No left ventricle was found. Is this a short-axis cardiac MRI?")
 NOT_SHORT_AXIS = Reason(
     "not_short_axis",
@@ -58,6 +60,12 @@ NOT_COVERED = Reason(
     "not_covered",
     PROBABLY_WRONG,
     "The stack does not seem to cover the whole ventricle, so volumes are probably too low.",
+)
+TOO_LONG = Reason(
+    "too_long",
+    PROBABLY_WRONG,
+    "The ventricle would be {:.0f} mm long, which no heart is, so volumes are probably too high. Check for repeated "
+    "slices, or give the distance between slices with --spacing X,Y,Z.",
 )
 
 
@@ -96,7 +104,7 @@ def is_ventricle(fullest: Phase, frame: np.ndarray) -> bool:
 def is_fleeting(phases: Sequence[Phase]) -> bool:
     """Tell whether a cine's outlines are mostly near to guesses, so that one phase passes only by chance."""
     outlined = [phase for phase in phases if any(len(traced.trace.cavity) for traced in phase)]
-    if len(outlined) < FEWEST_PHASES:
+    if len(outlined) < FEWEST_PHASES_THAT_RESEMBLE:
         return False
     return bool(np.median([outline_uncertainty(phase) for phase in outlined]) > NO_BEATING_VENTRICLE_ABOVE)
 
@@ -130,10 +138,13 @@ def _is_unsure_end(areas: np.ndarray, index: int, doubt: float) -> bool:
 
 
 def coverage_flags(areas: np.ndarray, scale: Scale) -> list[Flag]:
-    """Flag a stack that stops short, given the fullest phase's cavity pixels in each slice.
+    """Flag a stack that stops short or is impossibly long, given the fullest phase's cavity pixels in each slice.
 
     A whole ventricle tapers to its apex, and is longer than it is wide.
     """
+    length_mm = _length_mm(areas, scale)
+    if length_mm > LONGEST_CAVITY_MM:
+        return [TOO_LONG.flag(length_mm)]
     base_first = areas[::-1] if _starts_at_apex(areas) else areas
     base_share = base_first[0] / areas.max()
     apex_share = base_first[-1] / areas.max()
@@ -160,5 +171,9 @@ def _is_stubby(areas: np.ndarray, scale: Scale) -> bool:
         return False
     widest_mm2 = areas.max() * np.prod(scale.pixel_mm)
     width_mm = 2 * np.sqrt(widest_mm2 / np.pi)
-    length_mm = np.array(scale.slab_mm)[areas > 0].sum()
-    return length_mm < STUBBY_BELOW * width_mm
+    return _length_mm(areas, scale) < STUBBY_BELOW * width_mm
+
+
+def _length_mm(areas: np.ndarray, scale: Scale) -> float:
+    """Measure the cavity across the slices. It is 0 where their distance is unknown."""
+    return float(np.array(scale.slab_mm)[areas > 0].sum()) if scale.slab_mm else 0

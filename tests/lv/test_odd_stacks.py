@@ -1,13 +1,19 @@
 """Stacks with padding, spoiled images or misplaced time, through the shipped weights."""
 
+from dataclasses import replace
+
 import nibabel
 import numpy as np
 import pytest
 from support import result_of
 
 import edgewalk
+from edgewalk.imaging.mri.discovery import only_study
+from edgewalk.imaging.mri.inputs import read_study
+from edgewalk.imaging.mri.padding import repeated_ends
 from edgewalk.imaging.mri.spoiled import find_damage
 from edgewalk.lv.model import LVModel
+from edgewalk.lv.segmentation import segment_scan
 from edgewalk.models.loading import load_model
 
 
@@ -97,12 +103,27 @@ def test_a_slice_with_other_surroundings_and_a_sure_trace_is_kept(index, segment
     assert named(result) == named(still)
 
 
-def test_a_wide_gap_gives_no_volume(segment, cine):
+@pytest.mark.parametrize(("first", "gain"), [(3, 0), (3, 0.2), (3, 5), (1, 0.2), (0, 0.1)])
+def test_a_wide_gap_gives_no_volume(first, gain, segment, cine):
     voxels = cine.voxels[0].copy()
-    voxels[3:6] = 0
+    voxels[first : first + 3] *= gain
     result = segment(voxels)
     assert (result.volume_ml, result.mass_g) == (None, None)
-    assert "Slices 3 to 5" in result.describe()
+    assert f"Slices {first} to {first + 2}" in result.describe()
+
+
+@pytest.mark.parametrize(
+    ("missing", "blank", "is_bridged"), [([3, 4], [], True), ([3, 4, 5], [], False), ([3, 5], [4], False)]
+)
+def test_missing_and_spoiled_slices_share_one_limit(missing, blank, is_bridged, cine, still, tmp_path):
+    nibabel.save(
+        nibabel.Nifti1Image(cine.voxels[0].T, np.diag([cine.spacing, cine.spacing, 10, 1])), tmp_path / "x.nii"
+    )
+    scan = read_study(only_study([tmp_path / "x.nii"], False), None)
+    scan.voxels[:, missing + blank] = 0
+    result = segment_scan(replace(scan, missing=missing), "x", load_model(LVModel, None, "cpu"))
+    assert result.volume_ml == (pytest.approx(still.volume_ml, rel=0.04) if is_bridged else None)
+    assert ("Slices 3 to 5" in result.describe()) != is_bridged
 
 
 def test_a_blank_slice_at_the_base_is_named(segment, cine):
@@ -149,6 +170,24 @@ def test_a_padded_stack_gives_the_unpadded_result(widths, value, segment, cine, 
 def test_repeated_end_slices_are_padding(segment, cine):
     voxels = cine.voxels[0, 1:]
     assert segment(np.pad(voxels, ((5, 5), (0, 0), (0, 0)), mode="edge")).volume_ml == segment(voxels).volume_ml
+
+
+@pytest.mark.parametrize(
+    ("copies", "padding"),
+    [([2, 2, 2, 2], []), ([2, 1, 2, 1, 2], []), ([4, 2, 2, 3], [0, 1, 10]), ([3, 1, 1], [0, 1]), ([3], [0, 1])],
+)
+def test_an_end_is_padding_only_by_its_excess_of_copies(copies, padding):
+    assert repeated_ends(np.repeat(noise((1, len(copies), 8, 8)), copies, axis=1)) == padding
+
+
+def test_a_stack_resampled_by_nearest_neighbour_keeps_its_ends(segment, cine):
+    voxels = cine.voxels[0, 1:]
+    assert segment(np.repeat(voxels, 2, axis=0), 5).volume_ml == pytest.approx(segment(voxels).volume_ml, rel=0.02)
+
+
+def test_a_ventricle_of_impossible_length_is_doubtful(segment, cine):
+    result = segment(np.repeat(cine.voxels[0], 2, axis=0))
+    assert "too_long" in codes(result) and result.doubtful
 
 
 def test_one_padded_slice_gives_no_volume(segment, cine):

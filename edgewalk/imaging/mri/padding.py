@@ -1,5 +1,7 @@
 """Finding the part of a scan that is picture, where a converter has padded it to a fixed size."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from edgewalk.imaging.limits import SHORTEST_SIDE
@@ -36,12 +38,21 @@ def _varies(lowest: np.ndarray, highest: np.ndarray, axis: int | tuple[int, ...]
     return np.fmax.reduce(highest, axis=axis) > np.fmin.reduce(lowest, axis=axis)
 
 
+def constant_slices(voxels: np.ndarray) -> np.ndarray:
+    """Mark the slices of (phase, slice, y, x) that hold one value in every phase."""
+    return ~np.logical_or.reduce(_varies(voxels, voxels, axis=(2, 3)))
+
+
 def repeated_ends(voxels: np.ndarray) -> list[int]:
-    """List the slices that only repeat the stack's first or last one, as padding by the edge makes them."""
-    first = 0
-    last = voxels.shape[1] - 1
-    while first < last and np.array_equal(voxels[:, first], voxels[:, first + 1]):
-        first += 1
-    while first < last and np.array_equal(voxels[:, last], voxels[:, last - 1]):
-        last -= 1
-    return [index for index in range(voxels.shape[1]) if not first <= index <= last]
+    """List the slices that only repeat the stack's first or last one, as padding by the edge makes them.
+
+    Resampling by nearest neighbour repeats every slice, so an end keeps as many copies as a slice within has.
+    """
+    pictures = np.flatnonzero(~constant_slices(voxels)).tolist()
+    runs = [pictures[:1]]
+    for before, index in pairwise(pictures):
+        if not np.array_equal(voxels[:, before], voxels[:, index]):
+            runs.append([])
+        runs[-1].append(index)
+    kept = max(map(len, runs[1:-1]), default=1)
+    return runs[0][:-kept] + (runs[-1][kept:] if len(runs) > 1 else [])

@@ -16,6 +16,11 @@ BLANK_BELOW = 0.15  # of the contrast in the phase's third strongest slice; a ju
 USUAL_CONTRAST = (0.45, 2.5)  # clean: 0.63 to 1.6, and up to 2.3 in an outermost slice
 USUAL_GRAIN = (0.3, 2.5)  # clean: 0.53 to 1.7, and up to 3.1 in an outermost slice
 OUTERMOST_LEEWAY = 1.6  # on the upper limits, as such a slice is compared with one side only
+# As multiples of the whole stack's level, which holds when a longer run is spoiled.
+LEVEL_PERCENTILE = 67  # above the median, as slices more often lose signal than gain it; a judgement
+POSSIBLE_CONTRAST = (0.3, 3.5)  # clean: 0.5 to 1.9, and 0.34 to 3.1 when cropped to 90 mm
+POSSIBLE_GRAIN = (0.25, 3.5)  # clean: 0.34 to 1.5, and 0.26 to 2.6 when cropped to 90 mm
+
 STRONGEST_ECHO = 0.17  # about half a ghost's brightness over the image's; clean: up to 0.13
 # Motion smears ghosts over the air and lungs. This is their rise in brightness, as a share of the contrast.
 THICKEST_HAZE = 0.3  # clean: up to 0.23
@@ -35,13 +40,12 @@ GRAIN_ROW_STRIDE = 4  # for speed
 class Damage(NamedTuple):
     """Masks (phase, slice)."""
 
-    blank: np.ndarray
-    spoiled: np.ndarray  # the blank ones too
+    spoiled: np.ndarray
     suspect: np.ndarray  # by signs that anatomy can show as well, most often in a crop
 
 
 def find_damage(voxels: np.ndarray) -> Damage:
-    """Compare each image of (phase, slice, y, x) with the slices beside it, and with the phases beside it."""
+    """Compare each image of (phase, slice, y, x) with its stack, the slices beside it, and the phases beside it."""
     blank = np.zeros(voxels.shape[:2], bool)
     spoiled = blank.copy()
     suspect = blank.copy()
@@ -55,16 +59,23 @@ def find_damage(voxels: np.ndarray) -> Damage:
         reference = np.sort(contrast[phase])[-FEWEST_COMPARED] if len(images) >= FEWEST_COMPARED else 0
         blank[phase] = contrast[phase] <= BLANK_BELOW * reference
 
-        shown = ~blank[phase]
         spoiled[phase] = blank[phase]
+        shown = ~spoiled[phase]
+        spoiled[phase, shown] = _is_far_from_all(
+            contrast[phase, shown], grain[phase, shown], POSSIBLE_CONTRAST, POSSIBLE_GRAIN
+        )
+        shown = ~spoiled[phase]
         spoiled[phase, shown] = _stands_out(contrast[phase, shown], grain[phase, shown]) | _is_ghosted(images[shown])
         sound = ~spoiled[phase]
         suspect[phase, sound] = _is_smeared(small[sound])
+        suspect[phase, sound] |= _is_far_from_all(
+            contrast[phase, sound], grain[phase, sound], USUAL_CONTRAST, USUAL_GRAIN
+        )
 
     for index in range(voxels.shape[1]):
         sound = ~spoiled[:, index]
         spoiled[sound, index] = _stands_out(contrast[sound, index], grain[sound, index])
-    return Damage(blank, spoiled, suspect & ~spoiled)
+    return Damage(spoiled, suspect & ~spoiled)
 
 
 def finite(images: np.ndarray) -> np.ndarray:
@@ -77,6 +88,19 @@ def finite(images: np.ndarray) -> np.ndarray:
 
 def thumbnails(images: np.ndarray, side: int = THUMBNAIL_SIDE) -> np.ndarray:
     return np.array([cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA) for image in images], float)
+
+
+def _is_far_from_all(
+    contrast: np.ndarray, grain: np.ndarray, contrast_limits: tuple[float, float], grain_limits: tuple[float, float]
+) -> np.ndarray:
+    """Mark those of a row of images whose contrast or grain, as a multiple of the row's level, is past its limits."""
+    is_far = np.zeros(len(contrast), bool)
+    if len(contrast) <= COMPARED:  # then its nearest are all of the row
+        return is_far
+    for values, (least, most) in ((contrast, contrast_limits), (grain, grain_limits)):
+        level = np.percentile(values, LEVEL_PERCENTILE)
+        is_far |= (values < least * level) | (values > most * level)
+    return is_far
 
 
 def _stands_out(contrast: np.ndarray, grain: np.ndarray) -> np.ndarray:
