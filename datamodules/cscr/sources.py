@@ -173,7 +173,7 @@ def _check_fluid(picture: np.ndarray, fluid: np.ndarray) -> None:
     if fluid.mean() > LARGEST_FLUID_SHARE:
         raise InputError("marks most of the picture as fluid; invert it, or name the fluid's value with label=N")
     if turn := wrong_turn([picture[None]], [fluid[None]], GAIN_IN_ONE_BSCAN):
-        raise InputError(f"it seems {turn} against its picture; save it the same way up")
+        raise InputError(f"it seems {turn.cause} against its picture; save it the same way up")
 
 
 def _fluid_in(mask: np.ndarray, label: int | None) -> np.ndarray:

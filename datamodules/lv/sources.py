@@ -1,8 +1,9 @@
 """Readers for the layouts in which labelled cardiac scans come."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,8 @@ def read_exams(root: Path, label: int | None, wall_label: int | None) -> tuple[s
     if info_files:
         exams = []
         for info_file in info_files:
-            exams += _read_acdc_patient(info_file, label or ACDC_CAVITY, wall_label or ACDC_MYOCARDIUM)
+            for phase, pair in _acdc_pairs(info_file).items():
+                exams.append(_read_exam(pair, phase, label or ACDC_CAVITY, wall_label or ACDC_MYOCARDIUM))
         if wall_label is None and not any((exam.labels == MYOCARDIUM).any() for exam in exams):
             exams = [replace(exam, has_walls=False) for exam in exams]
         return "acdc", exams
@@ -44,24 +46,48 @@ def read_exams(root: Path, label: int | None, wall_label: int | None) -> tuple[s
     raise InputError(f"{root}: found no ACDC patient folders, Sunnybrook contour files, or images/ beside masks/")
 
 
+class StoredMasks:
+    """The mask files of a data set with their own values, which exams do not keep. They are read on demand."""
+
+    def __init__(self, root: Path | None) -> None:
+        self.root = root
+
+    def of(self, exams: Sequence[Exam]) -> list[np.ndarray]:
+        """Read the slices of these exams' masks. Phantoms and contour files have none."""
+        wanted = {(exam.patient, exam.name) for exam in exams}
+        paths = [pair.mask for pair in self._pairs if (pair.patient, pair.image.name) in wanted]
+        return [plane for path in paths for plane in np.nan_to_num(read_volume(path, is_mask=True).voxels).round()]
+
+    @cached_property
+    def _pairs(self) -> list[ImageMaskPair]:
+        if self.root is None:
+            return []
+        if has_images_and_masks(self.root):
+            return list(image_mask_pairs(self.root))
+        return [pair for info_file in self.root.rglob("Info.cfg") for pair in _acdc_pairs(info_file).values()]
+
+
 def _phase_in_name(image: Path) -> str:
     match = PHASE_ENDING.search(scan_stem(image).lower())
     return match[1] if match else ""
 
 
-def _read_acdc_patient(info_file: Path, label: int, wall_label: int) -> Iterator[Exam]:
+def _acdc_pairs(info_file: Path) -> dict[str, ImageMaskPair]:
+    """Find a patient's image and mask at "ed" and at "es"."""
     folder = info_file.parent
     frames = dict(ACDC_FRAME_LINE.findall(info_file.read_text(errors="replace").upper()))
     if "ED" not in frames or "ES" not in frames:
         raise InputError(f"{info_file}: does not name the ED and ES frames")
     volumes = {scan_stem(path).lower(): path for path in folder.iterdir() if is_nifti(path)}
+    pairs = {}
     for phase in ("ED", "ES"):
         ending = f"_frame{int(frames[phase]):02}"
         image = _find_by_ending(volumes, ending)
         mask = _find_by_ending(volumes, f"{ending}_gt")
         if not image or not mask:
             raise InputError(f"{folder}: needs *{ending}.nii.gz and *{ending}_gt.nii.gz")
-        yield _read_exam(ImageMaskPair(folder.name, image, mask), phase.lower(), label, wall_label)
+        pairs[phase.lower()] = ImageMaskPair(folder.name, image, mask)
+    return pairs
 
 
 def _find_by_ending(paths_by_stem: dict[str, Path], ending: str) -> Path | None:

@@ -8,7 +8,7 @@ import numpy as np
 from nibabel import orientations
 from scipy.ndimage import affine_transform
 
-from edgewalk.datamodules.mask_fit import outline_contrasts
+from edgewalk.datamodules.mask_fit import outline_contrast
 from edgewalk.datamodules.pairs import is_nifti
 from edgewalk.errors import InputError, library_errors, prefix_errors
 from edgewalk.imaging.mri.nifti import read_nifti
@@ -60,7 +60,7 @@ def labels_on_image(mask: Volume, image: Volume) -> np.ndarray:
     if len(placements) == 1:
         return placements[0]
     grey = np.nan_to_num(image.voxels, posinf=0, neginf=0)
-    return max(placements, key=lambda labels: outline_contrasts(grey, labels == CAVITY).get("", 0))
+    return max(placements, key=lambda labels: outline_contrast(grey, labels == CAVITY))
 
 
 def _placements(mask: Volume, image: Volume) -> Iterator[np.ndarray]:

@@ -22,7 +22,7 @@ from edgewalk.models.model import Model, read_description
 from edgewalk.tracking import store
 from edgewalk.tracking.runs import RunRequest, TrackedRun, tracked_run
 from edgewalk.training.oct_folders import check_oct_folder
-from edgewalk.training.seen import seen_patients
+from edgewalk.training.seen import patients_were, seen_patients
 from edgewalk.training.task import note_pseudonyms
 
 SIMULATED_LESIONS = 100
@@ -58,11 +58,11 @@ def _evaluate_lv(model: LVModel, options: Evaluation) -> TrackedRun:
     if options.split not in (None, *PARTS, "all"):
         raise InputError(f"--split {options.split} must be {', '.join(PARTS)} or all")
     data = load_lv_data(options.data, store.home() / "cache", options.label, options.wall_label, phantoms=0)
-    check_labels(data.exams, options.label, options.wall_label)
+    check_labels(data.exams, options.label, options.wall_label, options.data)
     part = options.split or ("test" if split_table(options.data) else "all")
     if part != "all":
         check_stated_parts(find_copies(data.exams), data.stated_parts)
-    exams = _unseen(data.part(part), model, options)
+    exams = _unseen(data.part(part), part, model, options)
     note_pseudonyms(data.key, exams)
     with _evaluation_run(model, options, data.layout, data.key) as run:
         log_lv_scores(run, model, exams, "test")
@@ -76,7 +76,7 @@ def _evaluate_cscr(model: CscrModel, options: Evaluation) -> TrackedRun:
         raise InputError(f"--split {options.split} must be all for OCT data")
     data = load_oct_data(options.data, store.home() / "cache", options.label, model.settings.denoise, drawn=0)
     check_oct_folder(options.data)
-    scans = _unseen(data.scans, model, options)
+    scans = _unseen(data.scans, "all", model, options)
     note_pseudonyms(data.key, scans)
     with _evaluation_run(model, options, data.layout, data.key) as run:
         log_cscr_scores(run, model, scans, "test", SIMULATED_LESIONS)
@@ -104,13 +104,19 @@ def _evaluation_run(
     return tracked_run(request)
 
 
-def _unseen(cases: Sequence[AnyCase], model: Model, options: Evaluation) -> list[AnyCase]:
-    """Leave out the patients that the model trained or validated on, unless a split was asked for."""
+def _unseen(cases: Sequence[AnyCase], part: str, model: Model, options: Evaluation) -> list[AnyCase]:
+    """Leave out the patients of `part` that the model trained or validated on, unless a split was asked for."""
     seen = seen_patients(cases, model.provenance)
-    if seen:
-        fate = "scored too" if options.split else "left out"
-        tell(f"{len(seen)} patients were in this model's training or validation data; they are {fate}.")
     kept = [case for case in cases if options.split or case.patient not in seen]
-    if not kept:
+    if not kept and part == "all":
         raise InputError("the model has seen every patient here; --split all scores them anyway")
+    if not kept:
+        raise InputError(
+            f"the model has seen every patient of the {part} split, and the other splits were not looked at; "
+            f"--split {part} scores that split anyway, and --split all every patient"
+        )
+    if seen:
+        subject = "that patient is" if len(seen) == 1 else "they are"
+        fate = "scored too" if options.split else "left out"
+        tell(f"{patients_were(len(seen), part)} in this model's training or validation data; {subject} {fate}.")
     return kept

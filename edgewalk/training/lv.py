@@ -39,7 +39,7 @@ class LVTask(Task[LVModel, Exam]):
         lv = settings.lv
         cache = store.home() / "cache"
         data = load_lv_data(settings.data_folder, cache, settings.label, settings.wall_label, lv.phantoms)
-        check_labels(data.exams, settings.label, settings.wall_label)
+        check_labels(data.exams, settings.label, settings.wall_label, settings.data_folder)
         copies = find_copies(data.exams) if settings.data else []
         check_stated_parts(copies, data.stated_parts)
         if settings.fold:

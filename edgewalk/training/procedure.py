@@ -15,7 +15,7 @@ from edgewalk.tracking.runs import RunRequest, TrackedRun, tracked_run
 from edgewalk.training.cscr import CscrTask
 from edgewalk.training.first_weights import copy_weights, load_first_model, with_geometry_of
 from edgewalk.training.lv import LVTask
-from edgewalk.training.seen import fingerprints_by_pseudonym, seen_patients
+from edgewalk.training.seen import fingerprints_by_pseudonym, patients_were, seen_patients
 from edgewalk.training.stages import StageTrainer
 from edgewalk.training.task import AnyModel, Task
 
@@ -87,8 +87,9 @@ def _leave_out_seen(task: Task, inherited: Provenance) -> None:
     seen = seen_patients(task.parts["test"], inherited)
     if seen:
         task.parts["test"] = [case for case in task.parts["test"] if case.patient not in seen]
-        fate = "they are left out of the test scores" if task.parts["test"] else "that is all, so nothing is tested"
-        tell(f"{len(seen)} test patients were in the first weights' training or validation data; {fate}.")
+        subject = "that patient is" if len(seen) == 1 else "they are"
+        fate = f"{subject} left out of the test scores" if task.parts["test"] else "that is all, so nothing is tested"
+        tell(f"{patients_were(len(seen), 'test')} in the first weights' training or validation data; {fate}.")
 
 
 def _provenance(task: Task, run_name: str, run_id: str, inherited: Provenance) -> Provenance:

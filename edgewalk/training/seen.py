@@ -26,3 +26,9 @@ def seen_patients(cases: Sequence[Case], provenance: Provenance) -> set[str]:
         case, _ = owners[image]
         seen.add(case.patient)
     return seen
+
+
+def patients_were(count: int, part: str) -> str:
+    """Begin a sentence on some patients of a split, or of `all`: "1 test patient was"."""
+    kind = "" if part == "all" else f"{part} "
+    return f"1 {kind}patient was" if count == 1 else f"{count} {kind}patients were"

@@ -100,6 +100,10 @@ def test_a_chain_of_fine_tunings_tests_on_no_patient_that_any_link_has_seen(tmp_
     assert "2 test patients were in the first weights'" in output and "scoring 1 test patients" in output
     assert store.find_run(third).data.params["lv.crop.size"] == "32"
     assert "2 patients were in this model's" in cli("evaluate", third, "--data", tmp_path / "a", "--split", "all").out
+    refusal = cli("evaluate", third, "--data", tmp_path / "b").err
+    assert "seen every patient of the test split" in refusal and "--split test scores that split anyway" in refusal
+    one_seen = cli("evaluate", third, "--data", tmp_path / "b", "--split", "test").out
+    assert "1 test patient was in this model's training or validation data; that patient is scored too" in one_seen
 
 
 def test_training_and_evaluate_both_check_the_data(tmp_path, cli):
