@@ -164,6 +164,10 @@ def test_one_interrupted_b_scan_is_measured_whole(tmp_path, scan, name):
         assert "may_be_several" not in codes(one)
 
 
+def test_a_dim_edge_between_two_heights_is_no_shadow(tmp_path, scan):
+    assert "may_be_several" in codes(measured(save(tmp_path / "x.png", dimmed(jumped(scan, 20), 0.25, 4, 375))))
+
+
 def test_the_flag_of_a_blink_names_both_possibilities(tmp_path, scan):
     one = measured(save(tmp_path / "x.png", INTERRUPTED["a blink"](scan)))
     assert one.doubtful and "blink" in one.flags[0].message and "two side by side" in one.flags[0].message

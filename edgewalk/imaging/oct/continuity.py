@@ -28,7 +28,7 @@ class Match(NamedTuple):
 
     level: float  # at about one height
     moved: float  # at the best shift that a moving eye could give
-    shaded: float  # of both with the dim columns between them; 0 if those show nothing
+    shaded: float  # of both with the dim columns between them; 0 if any shows nothing
     is_touching: bool
     is_divided: bool  # by something bright, such as a margin or a fundus picture
 
@@ -54,7 +54,7 @@ def match_across(picture: np.ndarray, first: Box, second: Box) -> Match:
     if not between.size:
         return Match(level, moved, shaded=0, is_touching=True, is_divided=False)
     dim = _layers(between)
-    is_blank = np.percentile(between.std(axis=0), 25) < BLANK_BELOW * panel[:, before].std(axis=0).mean()
+    is_blank = between.std(axis=0).min() < BLANK_BELOW * panel[:, before].std(axis=0).mean()
     shaded = 0 if is_blank else float(min(dim @ left, dim @ right))
     ground, brightest = np.percentile(panel[:, np.r_[before, after]], [GROUND_PERCENTILE, 99])
     is_bright = np.percentile(between, GROUND_PERCENTILE, axis=0) > ground + DIVIDER_ABOVE * (brightest - ground)

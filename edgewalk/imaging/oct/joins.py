@@ -46,6 +46,7 @@ LOOSE_FIT = (0.5, 0.8)  # the sides of a shadow or blink reach 0.55 level, and 9
 CLEAR_FIT = (0.7, 0.9)  # 97% of shadows and blinks reach it, and 90% of jumps
 CLOSE_FIT = (0.85, 0.96)  # where all else says two scans; 97% of small jumps and 75% of large ones reach it
 SHADOW_ABOVE = 0.85  # a judgement: the same layers show, dimmed, between the sides
+MOVED_ABOVE = 0.05  # a judgement: a shift improves the fit by more, and a shadow moves nothing
 
 UNDONE_ABOVE = 0.7  # of a step
 RULE_FLAT_BELOW = 0.3  # of a typical column's contrast
@@ -82,7 +83,7 @@ def layout_of(picture: np.ndarray, scan: BScan) -> Layout:
         is_even = _is_even(np.array([second.left - whole.left]), whole.width)[0]
         level, moved = CLOSE_FIT if has_room_for_two and is_even and match.is_touching else LOOSE_FIT
         is_several |= match.is_divided or (match.level < level and match.moved < moved)
-        is_unclear |= match.shaded < SHADOW_ABOVE
+        is_unclear |= match.shaded < SHADOW_ABOVE or match.moved - match.level > MOVED_ABOVE
         is_bridged &= not match.is_touching and (match.level > CLEAR_FIT[0] or match.moved > CLEAR_FIT[1])
     return Layout(parts, whole, is_several, is_unclear, is_bridged and not is_several)
 
