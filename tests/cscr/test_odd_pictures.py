@@ -101,6 +101,9 @@ SEVERAL = {
     "a thin rule between": lambda a, b: np.hstack([a, gap(2, 255), a]),
     "a white gap between": lambda a, b: np.hstack([b, gap(40, 255), a]),
     "a fundus picture between": lambda a, b: np.hstack([a, fundus(HEIGHT), b]),
+    "touching": lambda a, b: np.hstack([a, b]),
+    "two healthy ones": lambda a, b: np.hstack([b, drawn(5)]),
+    "mirrored across a gap": lambda a, b: np.hstack([a, gap(10, 0), a[:, ::-1]]),
     "a grid": lambda a, b: np.block([[a, b], [b, a]]),
 }
 
@@ -114,14 +117,11 @@ def test_several_b_scans_in_a_picture_are_refused(tmp_path, scan, healthy, layou
 
 # Two retinas whose layers happen to meet.
 PERHAPS_SEVERAL = {
-    "touching": lambda a, b: np.hstack([a, b]),
     "of two widths": lambda a, b: np.hstack([a, np.roll(b[:, :500], 5, axis=0)]),
     "a black gap between": lambda a, b: np.hstack([b, gap(40, 0), a]),
-    "two healthy ones": lambda a, b: np.hstack([b, drawn(5)]),
     "both cropped": lambda a, b: np.hstack([a[:, 200:550], b[:, 200:550]]),
     "mirrored": lambda a, b: np.hstack([a, a[:, ::-1]]),
     "mirrored in part": lambda a, b: np.hstack([a, a[:, :300:-1]]),
-    "mirrored across a gap": lambda a, b: np.hstack([a, gap(10, 0), a[:, ::-1]]),
     "mirrored and shrunk": lambda a, b: cv2.resize(np.hstack([a, a[:, ::-1]]), (WIDTH - 1, HEIGHT)),
 }
 

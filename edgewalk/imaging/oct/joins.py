@@ -44,7 +44,6 @@ ROOM_FOR_TWO_BELOW = 54  # likewise; two OCTID scans side by side are thinner, a
 # saves a picture from refusal.
 LOOSE_FIT = (0.5, 0.8)  # the sides of a shadow or blink reach 0.55 level, and 99% of those of a jump 0.8 moved
 CLEAR_FIT = (0.7, 0.9)  # 97% of shadows and blinks reach it, and 90% of jumps
-CLOSE_FIT = (0.85, 0.96)  # where all else says two scans; 97% of small jumps and 75% of large ones reach it
 SHADOW_ABOVE = 0.85  # a judgement: the same layers show, dimmed, between the sides
 MOVED_ABOVE = 0.05  # a judgement: a shift improves the fit by more, and a shadow moves nothing
 
@@ -81,8 +80,9 @@ def layout_of(picture: np.ndarray, scan: BScan) -> Layout:
     for first, second in pairwise(layered[layered.index(parts[0]) : layered.index(parts[-1]) + 1]):
         match = match_across(picture, first, second)
         is_even = _is_even(np.array([second.left - whole.left]), whole.width)[0]
-        level, moved = CLOSE_FIT if has_room_for_two and is_even and match.is_touching else LOOSE_FIT
+        level, moved = LOOSE_FIT
         is_several |= match.is_divided or (match.level < level and match.moved < moved)
+        is_several |= has_room_for_two and is_even  # a blink seldom falls just there, in so wide a scan
         is_unclear |= match.shaded < SHADOW_ABOVE or match.moved - match.level > MOVED_ABOVE
         is_bridged &= not match.is_touching and (match.level > CLEAR_FIT[0] or match.moved > CLEAR_FIT[1])
     return Layout(parts, whole, is_several, is_unclear, is_bridged and not is_several)
