@@ -21,6 +21,7 @@ OUTVOTING_FROM = 0.85
 LONGEST_LAG = 0.15  # from one slice to the next; clean: up to 0.08
 LAG_OF_A_SKIPPED_SLICE = 0.04  # is allowed on top, for each slice between the two that cannot be timed
 WIDEST_SPREAD = 0.4  # over all slices; clean: up to 0.23
+WIDEST_OUTVOTING_SPREAD = 0.28  # a wider one may be a drift, of which the odd slice is only the end
 WEIGHTY_SWING = 0.25  # of the largest; a slice that swings less is timed poorly, and hardly moves the EF
 
 NOT_TOGETHER = Reason(
@@ -46,12 +47,13 @@ def synchrony_flags(areas: np.ndarray) -> list[Flag]:
     if len(beating) < FEWEST_SLICES:
         return []
     mostly_agree = _agreement(cycles, beating) >= TOGETHER_FROM
-    if mostly_agree and _is_gradual(cycles, beating):
+    if mostly_agree and _is_gradual(cycles, beating, WIDEST_SPREAD):
         return []
     if mostly_agree or len(beating) > FEWEST_OUTVOTING:
         others = {int(odd): beating[beating != odd] for odd in beating}
         odd = max(others, key=lambda index: _agreement(cycles, others[index]))
-        if _agreement(cycles, others[odd]) >= OUTVOTING_FROM and _is_gradual(cycles, others[odd]):
+        rest = others[odd]
+        if _agreement(cycles, rest) >= OUTVOTING_FROM and _is_gradual(cycles, rest, WIDEST_OUTVOTING_SPREAD):
             return [OUT_OF_STEP.flag(odd, slice=odd)]
     return [NOT_TOGETHER.flag()]
 
@@ -61,11 +63,11 @@ def _agreement(cycles: np.ndarray, slices: np.ndarray) -> float:
     return float(np.cos(np.diff(np.angle(cycles[slices]))).mean())
 
 
-def _is_gradual(cycles: np.ndarray, slices: np.ndarray) -> bool:
-    """Tell whether the timing of the slices neither jumps, nor drifts further than a heart's can."""
+def _is_gradual(cycles: np.ndarray, slices: np.ndarray, widest_spread: float) -> bool:
+    """Tell whether the timing of the slices neither jumps, nor drifts further than `widest_spread`."""
     swings = abs(cycles[slices])
     weighty = slices[swings >= WEIGHTY_SWING * swings.max()]
     timings = np.unwrap(np.angle(cycles[weighty])) / (2 * np.pi)
     longest_lag = max(LONGEST_LAG, WIDEST_SPREAD / max(len(weighty) - 1, 1))  # few slices lie far apart
     allowed_lags = longest_lag + LAG_OF_A_SKIPPED_SLICE * (np.diff(weighty) - 1)
-    return bool((abs(np.diff(timings)) <= allowed_lags).all() and np.ptp(timings) <= WIDEST_SPREAD)
+    return bool((abs(np.diff(timings)) <= allowed_lags).all() and np.ptp(timings) <= widest_spread)

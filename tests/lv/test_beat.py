@@ -39,7 +39,7 @@ def test_two_blocks_out_of_step_give_no_figures(first, lag):
     assert flag.withholds == "volumes"
 
 
-@pytest.mark.parametrize("lag", [-0.1, 0.1, 0.125])
+@pytest.mark.parametrize("lag", [-0.1, 0.075, 0.1, 0.125])
 def test_slices_that_drift_give_no_figures(lag):
     (flag,) = synchrony_flags(areas_of(lag * np.arange(10), ef=0.3))
     assert flag.withholds == "volumes"
