@@ -1,6 +1,7 @@
 """What a user can correct in an examination, and what follows for a scan. The field names are a stored format."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -21,6 +22,10 @@ class SetTips(Correction):
     status: Status
     left: Point | None
     right: Point | None
+
+    @property
+    def subject(self) -> Hashable:
+        return self.kind, self.scan
 
     def describe(self) -> str:
         if self.status == "none":

@@ -1,6 +1,6 @@
 """What a user can correct in a study. The field names are a stored format."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -19,10 +19,18 @@ class ChoosePhase(Correction):
     def describe(self) -> str:
         return f"{self.which.upper()} is phase {self.phase}"
 
+    @property
+    def subject(self) -> Hashable:
+        return self.kind, self.which
+
 
 class SliceCorrection(Correction):
     slice: int
     phases: list[int] | None  # None is all of them
+
+    @property
+    def subject(self) -> Hashable:
+        return "slice", self.slice, tuple(self.phases or ())
 
     def _where(self, preposition: str) -> str:
         return "" if self.phases is None else f" {preposition} {describe_phases(self.phases)}"

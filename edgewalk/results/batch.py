@@ -157,7 +157,8 @@ class _Worker:
         )
 
     def _create(self, one: Input, folder: ResultFolder, match: Match) -> Outcome:
-        outcome = self._write(one, folder, self._source(one, one.origin), self.cohort.unused_revision())
+        result_id = fingerprint(one.origin, one.content_fingerprint)  # another scan at this path gets other rows
+        outcome = self._write(one, folder, self._source(one, result_id), self.cohort.unused_revision())
         if match.overlapping:
             outcome.lines.append(
                 f"  Its files also gave {', '.join(match.overlapping)}, whose corrections it does not take."

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 
 from edgewalk.errors import InputError
 from edgewalk.results.job import ROW_KEY, Table
-from edgewalk.results.listing import Listing, keyed_line
+from edgewalk.results.listing import Listing, could_have_shown, keyed_line
 from edgewalk.results.row_keys import RowKey, is_unedited
 from edgewalk.tables import Sheet, cell_text, csv_line, parse_sheet
 
@@ -103,18 +103,22 @@ class EditedTable:
         for row in self.rows:
             if row.place is None and not (row.key and row.key.row_id in places.by_id):
                 place = places.by_cells(self.own_cells(row), trust_name=row.key is None)
+                if place and row.key and not could_have_shown(listings[place.name], row.key):
+                    continue
                 row.place = None if place in taken else place
                 taken.add(place)
 
     def check_rows_are_whole(self, listings: Mapping[str, Listing]) -> None:
         """Refuse a table that was sorted with only some columns selected, so that keys stand in others' rows."""
-        source_at = self.positions.get("source", SPARE_CELL)
+        naming = [self.positions.get(column, SPARE_CELL) for column in (self.table.name_column, "source")]
         places = _Places(self.table, listings)
         for row in self.rows:
-            if not row.place or not row.key or row.cells[source_at] in places.line_at(row.place):
+            if not row.place or not row.key:
                 continue
-            named = places.by_source_and_name(self.own_cells(row))
-            if named and named != row.place:
+            line = places.line_at(row.place)
+            if not row.edited and all(row.cells[position] in line for position in naming):
+                continue
+            if named := places.other_than(row.place, self.own_cells(row)):
                 raise InputError(
                     f"{self.path}, row {row.line}: is about {named.name}, but has the {ROW_KEY} of another row."
                     " Undo the sort and select all columns for it, or delete the table to have it as it was before"
@@ -222,10 +226,20 @@ class _Places:
     def line_at(self, place: Place) -> str:
         return self.lines[place.name][place.index]
 
-    def by_source_and_name(self, cells: Mapping[str, str]) -> Place | None:
-        clue = next(self._clues(cells))
-        found = self._by_clue.get(clue, []) if clue.kind == "source and name" else []
-        return found[0] if len(found) == 1 else None
+    def other_than(self, place: Place, cells: Mapping[str, str]) -> Place | None:
+        """Find the row that the cells name, if it is not this one."""
+        own = set(self._clues(self._cells_in(self.line_at(place))))
+        clues = list(self._clues(cells))
+        surest, by_name = clues[0], clues[-1]
+        # A source alone says little, as patients may have changed places since the row was written.
+        for clue in (surest, by_name) if surest.kind == "source and name" else (by_name,):
+            if clue not in own and (found := self._by_clue.get(clue)):
+                return found[0]
+        return None
+
+    def _cells_in(self, line: str) -> dict[str, str]:
+        (values,) = csv.reader([line])
+        return dict(zip(self.table.all_columns, map(cell_text, values), strict=True))
 
     def by_cells(self, cells: Mapping[str, str], trust_name: bool) -> Place | None:
         """Find the one row that the cells point to.
@@ -242,8 +256,8 @@ class _Places:
     def _by_clue(self) -> dict[Clue, list[Place]]:
         places = defaultdict(list)
         for name, lines in self.lines.items():
-            for index, values in enumerate(csv.reader(lines)):
-                cells = dict(zip(self.table.all_columns, map(cell_text, values), strict=True))
+            for index, line in enumerate(lines):
+                cells = self._cells_in(line)
                 for clue in set(self._clues(cells)):
                     places[clue].append(Place(name, index, cells[ROW_KEY]))
         return places

@@ -10,16 +10,18 @@ from edgewalk.files import atomic_write
 from edgewalk.results.folder import task_of
 from edgewalk.results.job import ROW_KEY, Job, Row, Table
 from edgewalk.results.row_keys import RowKey, check_of, row_id
+from edgewalk.results.source import origin_of
 from edgewalk.results.stored import ANSWER, CORRECTIONS, FORMAT_VERSION, REPORT, RESULT, SOURCE, Stored
 from edgewalk.tables import as_cell, csv_line
 
-CACHE_VERSION = 3  # raise it when rows change; the cache is then made again
+CACHE_VERSION = 4  # raise it when rows change; the cache is then made again
 
 
 class Listing(TypedDict):
     signature: list[int]  # changes with any file that the rest was read from
     source: dict[str, Any] | None
     needs_revising: bool
+    first_revision: int
     revision: int
     overview: Row  # its row of the first table
     lines: dict[str, list[str]]  # by table, as CSV that ends with the row's key
@@ -79,6 +81,7 @@ def _list_result(path: Path, job: Job, signature: list[int]) -> Listing | None:
     try:
         summary = folder.read_summary()
         source = folder.read_source()
+        first_revision = 0 if folder.is_version_1 else folder.read_record().first_revision
         needs_revising = folder.needs_revising(summary)
         about = {"source": source.path if source else None, "format_version": FORMAT_VERSION}
         rows = {
@@ -94,6 +97,7 @@ def _list_result(path: Path, job: Job, signature: list[int]) -> Listing | None:
         signature=signature,
         source=source.model_dump() if source else None,
         needs_revising=needs_revising,
+        first_revision=first_revision,
         revision=revision,
         overview=rows[job.tables[0].file][0],
         lines={table.file: [line_of(row, table, owner, revision) for row in rows[table.file]] for table in job.tables},
@@ -112,8 +116,24 @@ def list_failure(failure: Failure, job: Job) -> Listing:
         "format_version": FORMAT_VERSION,
     }
     lines: dict[str, list[str]] = {other.file: [] for other in job.tables}
-    lines[table.file].append(line_of(row, table, failure.path, revision=0))
-    return Listing(signature=[], source=None, needs_revising=False, revision=0, overview=row, lines=lines)
+    lines[table.file].append(line_of(row, table, (failure.path, failure.origin), revision=0))
+    return Listing(
+        signature=[], source=None, needs_revising=False, first_revision=0, revision=0, overview=row, lines=lines
+    )
+
+
+def could_have_shown(listing: Listing, key: RowKey) -> bool:
+    """Tell whether a row with another key is about this result: from before it was renamed, or while its input failed.
+
+    Its path is not enough, since another patient may lie there by now.
+    """
+    source = listing["source"]
+    if source is None:
+        return False
+    if key.revision >= listing["first_revision"]:
+        return True
+    origins = (source["origin"], origin_of(source["path"] or ""))  # the second is of files that name no patient
+    return any(key.row_id == row_id((source["path"], origin)) for origin in origins)
 
 
 def line_of(row: Row, table: Table, owner: object, revision: int) -> str:

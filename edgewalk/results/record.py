@@ -1,6 +1,6 @@
 """A user's corrections to one result, in order. Entries are only ever added: undoing one is an entry too."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from datetime import UTC, datetime
 from typing import Generic, Literal, Self, TypeVar
 
@@ -24,6 +24,11 @@ class Correction(Stored):
     def describe(self) -> str:
         raise NotImplementedError
 
+    @property
+    def subject(self) -> Hashable:
+        """What it decides, if a later correction can decide the same and so replace it."""
+        return id(self)
+
 
 class Undo(Correction):
     kind: Literal["undo"] = "undo"
@@ -41,6 +46,10 @@ class Verdict(Correction):
 
     def describe(self) -> str:
         return (self.verdict or "verdict cleared") + _of_scan(self.scan)
+
+    @property
+    def subject(self) -> Hashable:
+        return self.kind, self.scan
 
 
 class Note(Correction):
@@ -96,6 +105,12 @@ class Record(Stored, Generic[Entry]):
     def in_force(self, kind: type[Kind]) -> list[Kind]:
         entries = (self.entries[number - 1] for number in self.numbers_in_force())
         return [entry for entry in entries if isinstance(entry, kind)]
+
+    def standing(self) -> list[str]:
+        """Describe the corrections in force, without notes and without those that later ones have replaced."""
+        entries = [entry for entry in self.in_force(Correction) if not isinstance(entry, Note)]
+        latest = {entry.subject: entry for entry in entries}
+        return [entry.describe() for entry in entries if latest[entry.subject] is entry]
 
     def verdict(self, scan: int | None = None) -> VerdictName | None:
         """Give a scan's own verdict if it has one, else the whole result's, unless that was cleared for the scan."""

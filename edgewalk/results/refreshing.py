@@ -6,7 +6,7 @@ from pathlib import Path
 
 from edgewalk.console import tell
 from edgewalk.errors import InputError, prefix_errors
-from edgewalk.files import atomic_write, fingerprint
+from edgewalk.files import atomic_write
 from edgewalk.results.cohort import Cohort
 from edgewalk.results.edited_table import EditedTable, TypedRow
 from edgewalk.results.index_page import write_index
@@ -15,6 +15,7 @@ from edgewalk.results.listing import Failure, Listing, list_failure
 from edgewalk.results.record import Correction
 from edgewalk.results.result import Result
 from edgewalk.results.row_edits import row_edits
+from edgewalk.results.source import origin_of
 
 EDITS_WAITING = "edits-waiting"  # marks a cohort whose tables hold edits that could not be taken
 
@@ -107,7 +108,7 @@ class Refresh:
             cells = {} if row.key else table.own_cells(row)
             if cells.get("status") == "error" and cells.get("format_version") == "1":
                 name = cells[table.table.name_column]
-                origin = fingerprint(Path(name).resolve(), "")
+                origin = origin_of(name)
                 self.cohort.note_failure(Failure(origin=origin, name=name, path=name, message=cells.get("flags", "")))
 
     def _rows_to_take(self, tables: list[EditedTable], listings: dict[str, Listing]) -> dict[str, TypedRows]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from edgewalk.results.cohort import is_cohort
 from edgewalk.results.pages import write_page
-from edgewalk.results.record import Correction, Note, Record, Undo
+from edgewalk.results.record import Record, Undo
 from edgewalk.results.result import Result
 from edgewalk.results.source import Source
 
@@ -32,7 +32,6 @@ class HistoryLine(NamedTuple):
 def write_report_page(
     path: Path, template: str, task: str, result: Result, source: Source | None, cards: list[Card], **values: Any
 ) -> None:
-    in_force = [entry for entry in result.record.in_force(Correction) if not isinstance(entry, Note)]
     write_page(
         path,
         template,
@@ -42,7 +41,7 @@ def write_report_page(
         has_index=is_cohort(path.parent.parent, task),
         cards=cards,
         causes=_labels_by_cause(cards),
-        in_force=[entry.describe() for entry in in_force],
+        in_force=result.record.standing(),
         history=_history(result.record),
         most_printed=MOST_PRINTED_ENTRIES,
         **values,

@@ -80,8 +80,7 @@ def _revise(folder: ResultFolder, review: Review, corrector: Corrector) -> None:
     for undo in (entry for entry in made if isinstance(entry, Undo)):
         tell(f"Undone: {'; '.join(result.record.entries[number - 1].describe() for number in undo.numbers)}")
     tell(f"{folder.path}: {result.describe()}")
-    in_force = [entry for entry in result.record.in_force(Correction) if not isinstance(entry, Note)]
-    tell(f"In force: {'; '.join(entry.describe() for entry in in_force) or 'no corrections'}.")
+    tell(f"In force: {'; '.join(result.record.standing()) or 'no corrections'}.")
 
 
 def tell_history(job: Job, folder: ResultFolder) -> None:

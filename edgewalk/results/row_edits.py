@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from edgewalk.errors import InputError
 from edgewalk.results.folder import summary_of
-from edgewalk.results.job import REVIEW_COLUMNS, Row, Table
+from edgewalk.results.job import REVIEW_COLUMNS, ROW_KEY, Row, Table
 from edgewalk.results.record import Correction, Note, Record, Verdict, VerdictName
 from edgewalk.results.result import Result
 from edgewalk.results.row_keys import RowKey, check_of, is_unedited
 from edgewalk.tables import as_cell, cell_text
 
+ROUNDED_BY = 0.0051  # a spreadsheet may save only the two decimals that it shows
 VERDICTS: dict[str, VerdictName | None] = {
     "": None,
     "accept": "accepted",
@@ -33,7 +34,9 @@ def row_edits(result: Result, table: Table, index: int, typed: Mapping[str, str]
     def row_under(record: Record) -> Row:
         return table.rows(summary_of(result if record is result.record else result.with_record(record)))[index]
 
-    if key is None or key.revision >= result.record.revision:
+    if key is None:
+        return RowEdits(_keyless_edits(result, table, typed, row_under(result.record)), [])
+    if key.revision >= result.record.revision:
         shown = row_under(result.record)
         outdated = []
     else:
@@ -45,8 +48,28 @@ def row_edits(result: Result, table: Table, index: int, typed: Mapping[str, str]
     return RowEdits(_signed([*table.edits(typed, shown, result), *_review(typed, shown, result)], key), outdated)
 
 
-def _signed(corrections: list[Correction], key: RowKey | None) -> list[Correction]:
-    return [correction.model_copy(update={"row_key": str(key) if key else None}) for correction in corrections]
+def _signed(corrections: list[Correction], key: RowKey) -> list[Correction]:
+    return [correction.model_copy(update={"row_key": str(key)}) for correction in corrections]
+
+
+def _keyless_edits(result: Result, table: Table, typed: Mapping[str, str], current: Row) -> list[Correction]:
+    """Take a row that does not say how old it is. It clears no verdict or note, and must show today's confidence."""
+    typed = {column: cell for column, cell in typed.items() if cell or column not in REVIEW_COLUMNS}
+    edits = table.edits(typed, current, result)
+    confidences = [column for column in typed if column.endswith("confidence")]
+    has_changed = result.record.revision > 0 and not all(_shows(typed[name], current[name]) for name in confidences)
+    if edits and has_changed:
+        raise InputError(
+            f"has no {ROW_KEY} and is older than its result, so its tips are not taken; delete the row to renew it"
+        )
+    return [*edits, *_review(typed, current, result)]
+
+
+def _shows(cell: str, value: float | None) -> bool:
+    try:
+        return value is not None and abs(float(cell.replace(",", ".")) - value) <= ROUNDED_BY
+    except ValueError:
+        return value is None
 
 
 def _outdated_columns(table: Table, typed: Mapping[str, str], written: Row, shown: Row) -> list[str]:

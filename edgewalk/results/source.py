@@ -11,6 +11,10 @@ from edgewalk.files import file_sha256, fingerprint
 from edgewalk.results.stored import Stored
 
 
+def origin_of(path: Path | str, part: str = "") -> str:
+    return fingerprint(os.path.realpath(path), part)
+
+
 @dataclass(frozen=True)
 class Input:
     """One study or examination that a batch has found."""
@@ -30,7 +34,7 @@ class Input:
         return self.origin_at(self.path)
 
     def origin_at(self, path: Path) -> str:
-        return fingerprint(os.path.realpath(path), self.part)
+        return origin_of(path, self.part)
 
     @cached_property
     def status_fingerprint(self) -> str:

@@ -2,6 +2,7 @@
 
 import pytest
 from support import result_of
+from support.cohorts import read_rows, write_rows
 from support.exports import SMALL_CINE, images_of
 from support.identity import texts_in
 
@@ -89,6 +90,21 @@ def test_patients_without_any_ids_are_told_apart_by_their_folders(cli, tmp_path)
         write_dicom(tmp_path / "lab" / folder, images)
     cli("segment", tmp_path / "lab", "-o", tmp_path / "out")
     assert results_in(tmp_path / "out") == ["Jones", "Smith"]
+
+
+def test_two_failed_patients_of_one_export_keep_their_own_notes(cli, tmp_path):
+    for patient in ("Doe", "Roe"):
+        images = images_of(patient)
+        for image in images:
+            image.PixelData = image.PixelData[:100]
+        for path in list(write_dicom(tmp_path / patient, images).iterdir()):
+            (tmp_path / "export").mkdir(exist_ok=True)
+            path.rename(tmp_path / "export" / f"{patient}{path.name}")
+    table = tmp_path / "out/summary.csv"
+    cli("segment", tmp_path / "export", "-o", table.parent)
+    write_rows(table, [row | {"about": row["study"]} for row in read_rows(table)][::-1])
+    cli("revise", table.parent)
+    assert [(row["status"], row["about"] == row["study"]) for row in read_rows(table)] == [("error", True)] * 2
 
 
 def test_swapped_dicom_names_give_no_ejection_fraction_until_they_are_put_right(cli, tmp_path, cine):

@@ -15,10 +15,11 @@ def out(cli, tmp_path):
     return tmp_path / "out"
 
 
-def test_a_sort_that_left_the_keys_behind_swaps_no_tips(out, cli):
+@pytest.mark.parametrize("left_behind", [["row_key"], ["source", "row_key"]])
+def test_a_sort_that_left_the_keys_behind_swaps_no_tips(left_behind, out, cli):
     rows = read_rows(out / "measurements.csv")
-    keys = [row["row_key"] for row in rows]
-    write_rows(out / "measurements.csv", [row | {"row_key": key} for row, key in zip(rows[::-1], keys, strict=True)])
+    unmoved = [{column: row[column] for column in left_behind} for row in rows]
+    write_rows(out / "measurements.csv", [row | cells for row, cells in zip(rows[::-1], unmoved, strict=True)])
     refused = cli("revise", out)
     assert refused.code == 1 and "select all columns" in refused.err
     (out / "measurements.csv").unlink()
@@ -100,3 +101,28 @@ def test_one_scans_verdict_can_be_cleared_in_an_accepted_examination(out, cli):
     edit_row(table, {"examination": "A", "file": "1.png"}, verdict="")
     cli("revise", out)
     assert [row["verdict"] for row in read_rows(table) if row["examination"] == "A"] == ["", "accepted"]
+
+
+def test_a_removed_rows_note_returns_to_its_own_scan_and_to_no_other(out, cli):
+    table, eye = out / "examinations.csv", out.parent / "lab/B"
+    edit_row(table, {"examination": "B"}, dx="chronic")
+    for width, status in ((350.0, "removed"), (200.0, "ok")):
+        shutil.rmtree(out / "B")
+        cli("measure", write_eye(eye, width), "-o", out)
+        assert row_of(table, dx="chronic")["status"] == status
+
+
+def test_an_older_sheet_without_keys_takes_nothing_back_and_moves_no_new_tips(out, cli):
+    table = out / "measurements.csv"
+    keyless = [{column: cell for column, cell in row.items() if column != "row_key"} for row in read_rows(table)]
+    cli("revise", out / "A", "--reject")
+    cli("measure", write_eye(out.parent / "lab/B", width=350.0), "-o", out, "--overwrite")
+    write_rows(table, keyless)
+    assert "older than its result" in cli("revise", out).err
+    assert [scan["verdict"] for scan in result_of(out / "A")["scans"]] == ["rejected", "rejected"]
+    assert not result_of(out / "B")["edited"]
+
+
+def test_only_the_latest_verdict_is_listed_as_in_force(out, cli):
+    cli("revise", out / "A", "--accept")
+    assert "In force: rejected." in cli("revise", out / "A", "--reject").out
