@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from edgewalk.imaging.mri.stacks import PAPER_CROP_SIZE
 from edgewalk.networks.blocks import resize
 from edgewalk.rl.environment import Environment, StepResult, push
-from edgewalk.rl.polygon_overlap import PolygonOverlap
+from edgewalk.rl.polygon_overlap import PolygonOverlap, edge_area
 from edgewalk.rl.tracing_rewards import DROPPED_POINTS, clustering_penalty, edge_reward, iou_reward
 from edgewalk.settings.lv import GridRules
 
@@ -123,24 +123,36 @@ class GridTracing(Environment):
         stride = torch.where(nearly_home, rules.homing_stride, rules.stride)
         next_position = (position + stride[:, None] * self.neighbours[action]).clamp(0, LAST_PIXEL)
 
-        areas = _areas(state)[:, -1]
-        if self.overlap is not None:
-            scene = state[:, SCENE].long()
-            areas = areas + self.overlap.edge_areas(scene, position, next_position, samples=rules.stride)
+        if self.overlap is None:  # without the truth, no area is shared with it
+            added_areas = F.pad(edge_area(position, next_position)[:, None], (0, 1))
+        else:
+            added_areas = self.overlap.edge_areas(state[:, SCENE].long(), position, next_position, rules.stride)
+        areas = _areas(state)[:, -1] + added_areas
 
         next_state = state.clone()
         next_state[:, STEPS] = steps
         next_state[:, AREAS] = push(state[:, AREAS], areas)
         next_state[:, TRAIL] = push(state[:, TRAIL], next_position)
-        closed = homing & ((next_position - first_point).norm(dim=1) < rules.closing_radius)
-        return StepResult(next_state, terminal=closed, timed_out=~closed & (steps >= rules.max_steps))
+        closed = self.is_closed(next_state)
+        ended = closed | (steps >= rules.max_steps)
+        terminal = torch.zeros_like(closed) if rules.bootstrap_closing else closed
+        return StepResult(next_state, terminal, timed_out=ended & ~terminal)
+
+    def is_closed(self, state: Tensor) -> Tensor:
+        """Tell which walks are back at their first point, late enough and round enough area to end there."""
+        rules = self.rules
+        position = self.position(state)
+        first_point = state[:, FIRST_POINT]
+        is_home = (position - first_point).norm(dim=1) < rules.closing_radius
+        enclosed_area = (_areas(state)[:, -1, 0] + edge_area(position, first_point)).abs()
+        return is_home & (state[:, STEPS] > rules.homing_after) & (enclosed_area >= rules.closing_area)
 
     def rewards(self, state: Tensor, next_state: Tensor) -> Tensor:
         scene = next_state[:, SCENE].long()
         x, y = self.position(next_state).long().unbind(dim=1)
         terms = {
-            "Rd": iou_reward(self.iou(next_state), self.iou(next_state, dropped=DROPPED_POINTS)),
-            "Re": edge_reward(self.distance_to_border[scene, y, x].float()),
+            "Rd": iou_reward(self.iou(next_state), self.iou(next_state, dropped=self.rules.iou_span)),
+            "Re": self.rules.edge_weight * edge_reward(self.distance_to_border[scene, y, x].float()),
             "Rp": clustering_penalty(_trail(next_state), points_so_far=next_state[:, STEPS] + 1),
         }
         return torch.stack([terms[name] for name in self.reward_terms], dim=1)
@@ -150,10 +162,30 @@ class GridTracing(Environment):
         assert self.overlap is not None
         last = -1 - dropped
         scene = state[:, SCENE].long()
-        return self.overlap.iou(scene, _areas(state)[:, last], _trail(state)[:, last], state[:, FIRST_POINT])
+        areas = _areas(state)[:, last]
+        return self.overlap.iou(scene, areas, _trail(state)[:, last], state[:, FIRST_POINT], self.rules.signed_iou)
 
     def position(self, state: Tensor) -> Tensor:
         return state[..., POSITION]
+
+
+def published_returns(walk: np.ndarray, mask: np.ndarray, stride: int) -> dict[str, float]:
+    """Sum each reward over a finished walk (points, xy), as the paper defines it, whatever the agent learned from."""
+    points = torch.from_numpy(walk).float().round()
+    scene = torch.zeros(len(points), dtype=torch.long)
+    overlap = PolygonOverlap(torch.from_numpy(mask)[None])
+    # Row n is the walk after n steps. As in a state, the first point stands for those before it.
+    steps = torch.arange(len(points))
+    trail = points[(steps[:, None] + torch.arange(1 - TRAIL_POINTS, 1)).clamp(min=0)]
+    areas = overlap.edge_areas(scene, trail[:, -2], points, samples=stride).cumsum(dim=0)
+    iou = overlap.iou(scene, areas, points, first=points[0].expand_as(points))
+    x, y = points.long().unbind(dim=1)
+    terms = {
+        "Rd": iou_reward(iou, iou[(steps - DROPPED_POINTS).clamp(min=0)]),
+        "Re": edge_reward(torch.from_numpy(_distance_to(_border(mask)))[y, x].float()),
+        "Rp": clustering_penalty(trail, points_so_far=steps + 1),
+    }
+    return {name: rewards[1:].sum().item() for name, rewards in terms.items()}
 
 
 def sobel(grey: Tensor) -> Tensor:

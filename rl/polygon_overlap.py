@@ -4,6 +4,11 @@ import torch
 from torch import Tensor
 
 
+def edge_area(start: Tensor, end: Tensor) -> Tensor:
+    """Give what each edge adds to its polygon's signed area: the integral of x dy along it."""
+    return (start[:, 0] + end[:, 0]) / 2 * (end[:, 1] - start[:, 1])
+
+
 class PolygonOverlap:
     """Keeps two signed areas for a path: the polygon's own, and the part of it that lies in the mask.
 
@@ -29,15 +34,19 @@ class PolygonOverlap:
         right_of_point = (column + 0.5 - points[..., 0]) * self.masks[pixel]
         mask_left_of_point = self.running_sum[pixel] - right_of_point
 
-        mean_x = (start[:, 0] + end[:, 0]) / 2
         _, dy = edge.unbind(dim=1)
-        return torch.stack([mean_x, mask_left_of_point.mean(dim=1)], dim=1) * dy[:, None]
+        return torch.stack([edge_area(start, end), mask_left_of_point.mean(dim=1) * dy], dim=1)
 
-    def iou(self, scene: Tensor, areas: Tensor, last: Tensor, first: Tensor) -> Tensor:
-        """Close the open path whose edges add up to `areas`, and give its IoU with the mask."""
+    def iou(self, scene: Tensor, areas: Tensor, last: Tensor, first: Tensor, signed: bool = False) -> Tensor:
+        """Close the open path whose edges add up to `areas`, and give its IoU with the mask.
+
+        If `signed`, it is negative for a path that runs anticlockwise in the image, where y points down.
+        """
         # The closing edge may cross the whole mask.
         closing_areas = self.edge_areas(scene, last, first, samples=self.masks.shape[1])
-        polygon_area, shared_area = (areas + closing_areas).abs().unbind(dim=1)
+        closed_areas = areas + closing_areas
+        polygon_area, shared_area = closed_areas.abs().unbind(dim=1)
         mask_area = self.mask_area[scene]
         shared_area = shared_area.minimum(polygon_area).minimum(mask_area)
-        return shared_area / (polygon_area + mask_area - shared_area)
+        iou = shared_area / (polygon_area + mask_area - shared_area)
+        return iou * closed_areas[:, 0].sign() if signed else iou

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-DROPPED_POINTS = 5  # Rd compares the polygon with itself this many points ago
+DROPPED_POINTS = 5  # Rd compares the polygon with itself this many points ago; a state has room for no more
 IOU_NOISE = 1e-6  # not the paper's: rounding changes the IoU by less than this along a straight line
 
 EDGE_REACH = 10  # Re is paid within this distance of the true contour

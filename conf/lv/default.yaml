@@ -58,6 +58,11 @@ agent:
     homing_radius: 40
     closing_radius: 20
     max_steps: 300
+    signed_iou: false
+    iou_span: 5
+    edge_weight: 1
+    closing_area: 0
+    bootstrap_closing: false
   width: 128
   double: true
   dueling: true

@@ -8,13 +8,14 @@ import pandas as pd
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.samples import paper_window, slices_with_cavity
 from edgewalk.evaluation.exam_scans import as_scan
-from edgewalk.evaluation.registry import CROP_SCORES
+from edgewalk.evaluation.registry import CROP_SCORES, WALK_SCORES
+from edgewalk.evaluation.walk_scores import score_walk
 from edgewalk.imaging.contours import evenly_spaced, largest_contour, rescale
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, PAPER_CROP_SIZE, crop_input
 from edgewalk.lightning_modules.metrics import CONTOUR_SCORES, ContourScores, dice, hausdorff
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.segmentation import segment_scan
-from edgewalk.lv.tracers import Trace
+from edgewalk.lv.tracers import GridTracer, Trace
 
 GOOD_CONTOUR_MM = 5.0  # the APD that separates "good" contours from failures; a judgement
 TRUE_CONTOUR_POINTS = 256
@@ -68,7 +69,10 @@ class PaperCrops:
         rows = []
         for (exam, index), trace, mask, contour in zip(self.slices, traces, self.masks, self.contours, strict=True):
             metric.update(trace.cavity, mask, contour, _mm_per_crop_pixel(exam, index))
-            rows.append({"patient": exam.pseudonym, "phase": exam.phase, "slice": index})
+            row = {"patient": exam.pseudonym, "phase": exam.phase, "slice": index}
+            if isinstance(self.model.tracer, GridTracer) and len(trace.walk):
+                row |= score_walk(trace.walk, mask, self.model.tracer.rules.stride)
+            rows.append(row)
         table = pd.DataFrame(rows)
         for name, values in zip(CONTOUR_SCORES, metric.compute().numpy().T, strict=True):
             table[name] = values
@@ -98,7 +102,7 @@ def mean_shape(exams: Sequence[Exam]) -> Trace:
 
 def crop_summary(table: pd.DataFrame) -> dict[str, float]:
     """Average the table of `PaperCrops.score` over slices. A score that no slice has is left out."""
-    keys = [score.key for score in CROP_SCORES]
+    keys = [score.key for score in CROP_SCORES + WALK_SCORES if score.key in table]
     return table[keys].mean().dropna().to_dict()
 
 

@@ -36,6 +36,14 @@ CROP_SCORES = (
     Score("closed", "Closed", 3),
     Score("good_contours", "Good", 3),
 )
+# The same, of the paper's agent alone: shares of its walks, and each published reward's sum over a walk.
+WALK_SCORES = (
+    Score("turned_back", "Turned back", 3),
+    Score("stalled", "Stalled", 3),
+    Score("reward_rd", "Reward Rd", 1),
+    Score("reward_re", "Reward Re", 1),
+    Score("reward_rp", "Reward Rp", 1),
+)
 WHOLE_IMAGE_SCORES = (
     Score("dice", "3D Dice", 4),
     Score("dice_ed", "Dice ED", 4),
@@ -64,7 +72,7 @@ KEY_POINT_SCORES = (
     Score("ms_per_scan", "ms a scan", 0, in_summary=False),
 )
 
-SCORES = {"lv": CROP_SCORES + WHOLE_IMAGE_SCORES, "cscr": KEY_POINT_SCORES}
+SCORES = {"lv": CROP_SCORES + WALK_SCORES + WHOLE_IMAGE_SCORES, "cscr": KEY_POINT_SCORES}
 MAIN_SCORE = {"lv": F_MEASURE, "cscr": AED}
 COSTS = (PARAMETERS, TRAINING_TIME)
 

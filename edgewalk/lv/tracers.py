@@ -214,7 +214,7 @@ class GridTracer(Tracer):
         layer_count = 1 + len(self.rules.layers)  # grey is always shown
         body = next_p_net_body(layer_count, settings.width)
         body_outputs = 8 * settings.width
-        self.network = QNetwork(body, body_outputs, len(grid_tracing.NEIGHBOURS), settings.dueling)
+        self.network = QNetwork(body, body_outputs, len(grid_tracing.NEIGHBOURS), settings.dueling, float32_head=True)
 
     def training_environment(self, examples: Iterable[Examples]) -> Environment:
         greys, edges, cavities = [], [], []
@@ -234,7 +234,7 @@ class GridTracer(Tracer):
         walks = rollout(self.network, env, start, self.epsilon)
         paths = rescale(env.position(walks.states).cpu().numpy(), crops.shape[-1] / PAPER_CROP_SIZE)
         steps = walks.lengths.tolist()
-        closed = walks.terminal.tolist()
+        closed = env.is_closed(walks.states[:, -1]).tolist()
         traces = []
         for index, crop_has_cavity in enumerate(has_cavity.tolist()):
             walk = paths[index, : steps[index] + 1]

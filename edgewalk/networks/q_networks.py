@@ -1,19 +1,30 @@
 """Networks that value an agent's actions."""
 
+import torch
 from torch import Tensor, nn
 
 
 class QNetwork(nn.Module):
-    """A body and a linear head. A dueling head adds the state's value to each action's advantage over the mean."""
+    """A body and a linear head. A dueling head adds the state's value to each action's advantage over the mean.
 
-    def __init__(self, body: nn.Module, features: int, actions: int, dueling: bool) -> None:
+    `float32_head` keeps the head out of mixed precision. Near 10, bfloat16 counts in sixteenths, so Q values tie.
+    """
+
+    def __init__(self, body: nn.Module, features: int, actions: int, dueling: bool, float32_head: bool = False) -> None:
         super().__init__()
+        self.float32_head = float32_head
         self.body = body
         self.advantage = nn.Linear(features, actions)
         self.value = nn.Linear(features, 1) if dueling else None
 
     def forward(self, observation: Tensor) -> Tensor:
         features = self.body(observation)
+        if not self.float32_head:
+            return self._head(features)
+        with torch.autocast(features.device.type, enabled=False):
+            return self._head(features.float())
+
+    def _head(self, features: Tensor) -> Tensor:
         advantage = self.advantage(features).float()
         if self.value is None:
             return advantage

@@ -133,6 +133,17 @@ class GridRules(Settings):
     closing_radius: NotNegative
     """Within this of the first point, the contour is closed."""
     max_steps: Count
+    signed_iou: Switch = False
+    """Rd counts the IoU of an anticlockwise polygon as negative, so that only one way round pays."""
+    # A state holds the areas of no older polygons.
+    iou_span: Annotated[int, Field(strict=True, ge=1, le=5), must_be("a whole number from 1 to 5")] = 5
+    """Rd compares the polygon with itself this many points ago. Over several, a step back among them still pays."""
+    edge_weight: Positive = 1
+    """Re is multiplied by this."""
+    closing_area: NotNegative = 0
+    """The least area that a walk must enclose to close, so that going out and back the same way is no contour."""
+    bootstrap_closing: Switch = False
+    """Learn from a closing step as if the walk went on, so that closing forfeits no later rewards."""
 
 
 class TracerSettings(DQNSettings):

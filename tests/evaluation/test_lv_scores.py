@@ -19,7 +19,7 @@ from edgewalk.evaluation.lv_scores import (
     score_whole_images,
     whole_image_summary,
 )
-from edgewalk.evaluation.registry import CROP_SCORES, WHOLE_IMAGE_SCORES
+from edgewalk.evaluation.registry import CROP_SCORES, WALK_SCORES, WHOLE_IMAGE_SCORES
 from edgewalk.imaging.contours import NO_CONTOUR, evenly_spaced, rasterise
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, PAPER_CROP_SIZE, Stack
 from edgewalk.lv.model import LVModel
@@ -212,6 +212,19 @@ def test_the_crop_scores_are_those_of_the_registry(model):
     registered = {score.key for score in CROP_SCORES}
     assert set(table.columns) - {"patient", "phase", "slice"} == registered
     assert set(crop_summary(table)) == registered
+
+
+def test_only_the_walks_of_the_papers_agent_get_walk_scores(model):
+    paper_model = LVModel(configure("preset=paper").lv.for_model("tracer", has_walls=False))
+    walk_keys = {score.key for score in WALK_SCORES}
+    for one_model, agent, expected in [
+        (paper_model, True, walk_keys),
+        (paper_model, False, set()),
+        (model, True, set()),
+    ]:
+        crops = PaperCrops([round_exam(1)], one_model)
+        scores = crop_summary(crops.score(crops.trace(agent)))
+        assert set(scores) - {score.key for score in CROP_SCORES} == expected
 
 
 def test_the_whole_image_scores_are_those_of_the_registry(model):

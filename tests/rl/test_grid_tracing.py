@@ -8,7 +8,8 @@ import torch
 from support import configure
 
 from edgewalk.imaging.contours import rasterise
-from edgewalk.rl.grid_tracing import NEIGHBOURS, STEPS, GridTracing
+from edgewalk.rl.grid_tracing import NEIGHBOURS, STEPS, GridTracing, published_returns
+from edgewalk.rl.tracing_rewards import DROPPED_POINTS
 from edgewalk.settings.lv import RewardTerm
 
 RIGHT = NEIGHBOURS.index((1, 0))
@@ -18,6 +19,7 @@ UP = NEIGHBOURS.index((0, -1))
 DOWN_LEFT = NEIGHBOURS.index((-1, 1))
 
 CORNER = (100, 100)  # the square's top left
+LAP = [RIGHT] * 30 + [DOWN] * 30 + [LEFT] * 30 + [UP] * 29  # clockwise from there, until it closes
 SQUARE = torch.zeros(1, 368, 368, dtype=torch.bool)
 SQUARE[:, 100:251, 100:251] = True
 
@@ -84,6 +86,73 @@ def test_rewards_along_a_square(start, actions, rd_re_rp):
     assert last_rewards(paper_env(), start, actions) == pytest.approx(rd_re_rp)
 
 
+def test_the_full_budget_has_the_published_rules():
+    lv = configure("preset=paper", "budget=full").lv
+    rules = lv.agent.grid
+    assert (rules.homing_after, rules.iou_span) == (100, DROPPED_POINTS)
+    assert not any([rules.signed_iou, rules.bootstrap_closing, lv.network.augment, lv.network.anneal])
+    departures = {"signed_iou", "iou_span", "edge_weight", "closing_area", "bootstrap_closing"}
+    assert not departures & set(rules.plain())  # so stored runs keep their keys
+
+
+@pytest.mark.parametrize(("signed_iou", "anticlockwise_rd"), [(False, 1), (True, -1)])
+def test_a_signed_iou_pays_one_way_round(signed_iou, anticlockwise_rd):
+    env = paper_env(rewards=["Rd"], signed_iou=signed_iou)
+    assert last_rewards(env, CORNER, [RIGHT] * 30 + [DOWN] * 6) == [1]
+    assert last_rewards(env, CORNER, [DOWN] * 30 + [RIGHT] * 6) == [anticlockwise_rd]
+
+
+@pytest.mark.parametrize(("iou_span", "steps_back_that_pay"), [(5, 2), (3, 1), (1, 0)])
+def test_a_step_back_pays_unless_the_span_is_short(iou_span, steps_back_that_pay):
+    env = paper_env(rewards=["Rd"], iou_span=iou_span)
+    rewards = [last_rewards(env, CORNER, [RIGHT] * 30 + [DOWN] * 20 + [UP] * back)[0] for back in range(1, 5)]
+    assert rewards == [1] * steps_back_that_pay + [-1] * (4 - steps_back_that_pay)
+
+
+@pytest.mark.parametrize("bootstrap_closing", [False, True])
+def test_closing_ends_the_episode_and_may_keep_its_value(bootstrap_closing):
+    env = paper_env(bootstrap_closing=bootstrap_closing)
+    *earlier, last = walk(env, CORNER, LAP)
+    assert not any(result.terminal or result.timed_out or env.is_closed(result.next_state) for result in earlier)
+    assert env.is_closed(last.next_state)
+    assert (last.terminal.item(), last.timed_out.item()) == (not bootstrap_closing, bootstrap_closing)
+
+
+def test_the_edge_weight_scales_re_alone():
+    assert last_rewards(paper_env(edge_weight=3), CORNER, [RIGHT] * 30 + [DOWN] * 6) == pytest.approx([1, 1.5, 0])
+
+
+@pytest.mark.parametrize("mask", [SQUARE, None], ids=["training", "inference"])
+def test_a_walk_must_enclose_the_closing_area(mask):
+    def closes(actions, closing_area):
+        env = paper_env(mask, closing_area=closing_area)
+        return walk(env, CORNER, actions)[-1].terminal.item()
+
+    out_and_back = [DOWN] * 51 + [UP] * 51
+    assert closes(out_and_back, closing_area=0)
+    assert not closes(out_and_back, closing_area=1)
+    assert closes(LAP, closing_area=150**2)
+    assert not closes(LAP, closing_area=150**2 + 1)
+
+
+def test_the_quick_budget_closes_a_short_lap_that_the_published_rules_do_not():
+    short_lap = [RIGHT] * 20 + [DOWN] * 20 + [LEFT] * 20 + [UP] * 20
+    quick = paper_env(**configure("preset=paper", "budget=quick").lv.agent.grid.plain())
+    assert quick.is_closed(last_state(quick, CORNER, short_lap))
+    published = paper_env()
+    assert not published.is_closed(last_state(published, CORNER, short_lap))
+
+
+@pytest.mark.parametrize("actions", [LAP, [DOWN] * 30 + [RIGHT] * 20 + [LEFT, RIGHT] * 15 + [DOWN_LEFT] * 4, [UP]])
+def test_a_finished_walk_earns_what_the_published_environment_paid(actions):
+    env = paper_env()
+    results = walk(env, CORNER, actions)
+    states = torch.cat([result.next_state for result in results])
+    paid = env.rewards(states, states).sum(dim=0).tolist()
+    returns = published_returns(np.vstack([CORNER, points_of(env, results)]), SQUARE[0].numpy(), stride=5)
+    assert returns == pytest.approx(dict(zip(env.reward_terms, paid, strict=True)))
+
+
 @pytest.mark.parametrize("term", get_args(RewardTerm))
 def test_every_reward_that_the_settings_allow_can_be_given_alone(term):
     assert len(last_rewards(paper_env(rewards=[term]), CORNER, [RIGHT] * 2)) == 1
@@ -120,7 +189,7 @@ def test_an_episode_does_not_end_in_its_first_100_steps():
 
 def test_after_step_100_the_agent_slows_and_ends_near_its_first_point():
     env = paper_env()
-    results = walk(env, CORNER, [RIGHT] * 30 + [DOWN] * 30 + [LEFT] * 30 + [UP] * 29)
+    results = walk(env, CORNER, LAP)
     distances_home = np.linalg.norm(points_of(env, results) - CORNER, axis=1)
     assert distances_home[-9:].tolist() == [45, 40, 35, 32, 29, 26, 23, 20, 17]
     *earlier, last = results
