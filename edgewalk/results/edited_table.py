@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -47,7 +48,7 @@ class Place(NamedTuple):
         return self.name, self.index
 
 
-@dataclass
+@dataclass(slots=True)
 class TypedRow:
     line: int
     cells: list[str]
@@ -66,14 +67,14 @@ class EditedTable:
         sheet = parse_sheet(content, path, required) if content.strip() else Sheet(list(table.all_columns), [])
         width = max([len(sheet.header), *(len(cells) for _, cells in sheet.rows)])
         self.positions = _own_positions(sheet, table)
-        self._editable = [self.positions.get(column, SPARE_CELL) for column in table.editable]
+        self._editable_cells = itemgetter(*(self.positions.get(column, SPARE_CELL) for column in table.editable))
         self._key_at = self.positions.get(ROW_KEY, SPARE_CELL)
         self.rows = [self._row(line, cells + [""] * (width + 1 - len(cells))) for line, cells in sheet.rows]
         self.user_columns = self._user_columns(sheet.header, width)
 
     def _row(self, line: int, cells: list[str]) -> TypedRow:
         key = RowKey.parse(cells[self._key_at])
-        edited = key is None or not is_unedited([cells[position] for position in self._editable], key.check)
+        edited = key is None or not is_unedited(self._editable_cells(cells), key.check)
         return TypedRow(line, cells, key, edited)
 
     def _user_columns(self, header: list[str], width: int) -> dict[Heading, int]:
@@ -95,28 +96,25 @@ class EditedTable:
     def find_places(self, listings: Mapping[str, Listing]) -> None:
         """Match each row with a result's. Of two rows for one place, the later gets none."""
         places = _Places(self.table, listings)
-        taken = set()
+        free = dict(places.by_id)
         for row in self.rows:
-            place = places.by_id.get(row.key.row_id) if row.key else None
-            row.place = None if place in taken else place
-            taken.add(place)
+            row.place = free.pop(row.key.row_id, None) if row.key else None
         for row in self.rows:
             if row.place is None and not (row.key and row.key.row_id in places.by_id):
                 place = places.by_cells(self.own_cells(row), trust_name=row.key is None)
-                if place and row.key and not could_have_shown(listings[place.name], row.key):
-                    continue
-                row.place = None if place in taken else place
-                taken.add(place)
+                if place and (row.key is None or could_have_shown(listings[place.name], row.key)):
+                    row.place = free.pop(place.key.partition("-")[0], None)
 
     def check_rows_are_whole(self, listings: Mapping[str, Listing]) -> None:
         """Refuse a table that was sorted with only some columns selected, so that keys stand in others' rows."""
-        naming = [self.positions.get(column, SPARE_CELL) for column in (self.table.name_column, "source")]
+        name_at = self.positions[self.table.name_column]
+        source_at = self.positions.get("source", SPARE_CELL)
         places = _Places(self.table, listings)
         for row in self.rows:
             if not row.place or not row.key:
                 continue
             line = places.line_at(row.place)
-            if not row.edited and all(row.cells[position] in line for position in naming):
+            if not row.edited and row.cells[name_at] in line and row.cells[source_at] in line:
                 continue
             if named := places.other_than(row.place, self.own_cells(row)):
                 raise InputError(
@@ -137,16 +135,17 @@ class EditedTable:
             if typed is None:
                 continue
             for text, note in zip(header[own_count:], cells[own_count:], strict=True):
-                is_rewritten = typed[self.user_columns.get(Heading(text, 0), SPARE_CELL)].strip()
-                if note.strip() and not is_rewritten and note not in typed:  # a renamed column still holds it
+                if note in typed or not note.strip():  # a renamed column still holds it
+                    continue
+                if not typed[self.user_columns.get(Heading(text, 0), SPARE_CELL)].strip():
                     lost[text] += 1
         return lost
 
     def rewritten(self, listings: Mapping[str, Listing], last_written: bytes) -> str:
         """Write the results' rows with the user's cells beside them. A row that was deleted gets its cells back."""
         self.find_places(listings)
-        typed = {row.place.row: row for row in self.rows if row.place}
         columns = list(self.user_columns)
+        typed = {row.place.row: row for row in self.rows if row.place and (columns or row.waiting)}
         earlier_notes = {}
         lacks_rows = len(typed) < sum(len(listing["lines"][self.table.file]) for listing in listings.values())
         if columns and lacks_rows and last_written != self.content:

@@ -100,7 +100,7 @@ def _list_result(path: Path, job: Job, signature: list[int]) -> Listing | None:
         first_revision=first_revision,
         revision=revision,
         overview=rows[job.tables[0].file][0],
-        lines={table.file: [line_of(row, table, owner, revision) for row in rows[table.file]] for table in job.tables},
+        lines={table.file: _lines_of(rows[table.file], table, owner, revision) for table in job.tables},
     )
 
 
@@ -116,7 +116,7 @@ def list_failure(failure: Failure, job: Job) -> Listing:
         "format_version": FORMAT_VERSION,
     }
     lines: dict[str, list[str]] = {other.file: [] for other in job.tables}
-    lines[table.file].append(line_of(row, table, (failure.path, failure.origin), revision=0))
+    lines[table.file] = _lines_of([row], table, (failure.path, failure.origin), revision=0)
     return Listing(
         signature=[], source=None, needs_revising=False, first_revision=0, revision=0, overview=row, lines=lines
     )
@@ -136,9 +136,17 @@ def could_have_shown(listing: Listing, key: RowKey) -> bool:
     return any(key.row_id == row_id((source["path"], origin)) for origin in origins)
 
 
-def line_of(row: Row, table: Table, owner: object, revision: int) -> str:
-    identity = row_id(owner, *(row[column] for column in table.row_columns))
-    return keyed_line({column: as_cell(row.get(column)) for column in table.all_columns}, table, identity, revision)
+def _lines_of(rows: list[Row], table: Table, owner: object, revision: int) -> list[str]:
+    lines = []
+    identities = set()
+    for row in rows:
+        identity = row_id(owner, *(row[column] for column in table.row_columns))
+        if identity in identities:  # pictures of one name, from several folders
+            identity = row_id(identity, len(lines))
+        identities.add(identity)
+        cells = {column: as_cell(row.get(column)) for column in table.all_columns}
+        lines.append(keyed_line(cells, table, identity, revision))
+    return lines
 
 
 def keyed_line(cells: dict[str, str], table: Table, identity: str, revision: int) -> str:

@@ -126,3 +126,11 @@ def test_an_older_sheet_without_keys_takes_nothing_back_and_moves_no_new_tips(ou
 def test_only_the_latest_verdict_is_listed_as_in_force(out, cli):
     cli("revise", out / "A", "--accept")
     assert "In force: rejected." in cli("revise", out / "A", "--reject").out
+
+
+def test_pictures_of_one_name_from_two_folders_have_a_row_each(out, cli):
+    pictures, table = [out.parent / f"lab/{folder}/1.png" for folder in "AB"], out.parent / "two/measurements.csv"
+    cli("measure", *pictures, "-o", table.parent)
+    edit_row(table, {"source": str(pictures[0])}, left_x="90", remark="first")
+    assert cli("revise", table.parent).code == 0
+    assert [(row["edited"], row["remark"]) for row in read_rows(table)] == [("True", "first"), ("False", "")]
