@@ -137,7 +137,7 @@ def could_have_shown(listing: Listing, key: RowKey) -> bool:
 
 
 def _lines_of(rows: list[Row], table: Table, owner: object, revision: int) -> list[str]:
-    lines = []
+    lines: list[str] = []
     identities = set()
     for row in rows:
         identity = row_id(owner, *(row[column] for column in table.row_columns))
