@@ -13,7 +13,7 @@ from typing import NamedTuple
 from edgewalk.errors import InputError
 from edgewalk.results.job import ROW_KEY, Table
 from edgewalk.results.listing import Listing, could_have_shown, keyed_line
-from edgewalk.results.row_keys import RowKey, is_unedited
+from edgewalk.results.row_keys import RowKey, is_unedited, row_id_in
 from edgewalk.results.row_places import Place, Places
 from edgewalk.tables import Sheet, cell_text, csv_line, parse_sheet
 
@@ -83,7 +83,7 @@ class EditedTable:
             if row.place is None and not (row.key and row.key.row_id in places.by_id):
                 place = places.by_cells(self.own_cells(row), trust_name=row.key is None)
                 if place and (row.key is None or could_have_shown(listings[place.name], row.key)):
-                    row.place = free.pop(place.key.partition("-")[0], None)
+                    row.place = free.pop(row_id_in(place.key), None)
 
     def check_rows_are_whole(self, listings: Mapping[str, Listing]) -> None:
         """Refuse a table that was sorted with only some columns selected, so that keys stand in others' rows."""
@@ -109,9 +109,10 @@ class EditedTable:
         own_count = len(self.table.all_columns)
         if len(header) <= own_count:
             return lost
+        key_at = self.table.all_columns.index(ROW_KEY)
         now = {row.key.row_id: row.cells for row in self.rows if row.key}
         for _, cells in parse_sheet(last_written, self.path, [ROW_KEY]).rows:
-            typed = now.get(cells[own_count - 1].partition("-")[0])
+            typed = now.get(row_id_in(cells[key_at]))
             if typed is None:
                 continue
             for text, note in zip(header[own_count:], cells[own_count:], strict=True):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from edgewalk.errors import InputError
 from edgewalk.results.folder import summary_of
 from edgewalk.results.job import REVIEW_COLUMNS, ROW_KEY, Row, Table
-from edgewalk.results.record import Correction, Note, Record, Verdict, VerdictName
+from edgewalk.results.record import Correction, Note, Verdict, VerdictName
 from edgewalk.results.result import Result
 from edgewalk.results.row_keys import RowKey, check_of, is_unedited
 from edgewalk.tables import as_cell, cell_text
@@ -31,19 +31,20 @@ def row_edits(result: Result, table: Table, index: int, typed: Mapping[str, str]
     if key and key.revision < result.record.first_revision:
         return RowEdits(_signed(_kept_as_note(result, table, index, typed), key), [])
 
-    def row_under(record: Record) -> Row:
-        return table.rows(summary_of(result if record is result.record else result.with_record(record)))[index]
+    def row_of(revised: Result) -> Row:
+        return table.rows(summary_of(revised))[index]
 
     if key is None:
-        return RowEdits(_keyless_edits(result, table, typed, row_under(result.record)), [])
+        return RowEdits(_keyless_edits(result, table, typed, row_of(result)), [])
     if key.revision >= result.record.revision:
-        shown = row_under(result.record)
+        shown = row_of(result)
         outdated = []
     else:
         # A sheet that stayed open may have been saved before, and another copy of it may have been too.
         as_written = result.record.at(key.revision)
-        shown = row_under(as_written.extended(entry for entry in result.record.entries if entry.row_key == str(key)))
-        outdated = _outdated_columns(table, typed, row_under(as_written), shown)
+        already_taken = [entry for entry in result.record.entries if entry.row_key == str(key)]
+        shown = row_of(result.with_record(as_written.extended(already_taken)))
+        outdated = _outdated_columns(table, typed, row_of(result.with_record(as_written)), shown)
         typed = {**typed, **{column: cell_text(as_cell(shown[column])) for column in outdated}}
     return RowEdits(_signed([*table.edits(typed, shown, result), *_review(typed, shown, result)], key), outdated)
 

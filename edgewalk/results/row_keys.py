@@ -33,6 +33,11 @@ def row_id(*identity: object) -> str:
     return "r" + fingerprint(*identity)[:ID_LENGTH]
 
 
+def row_id_in(key: str) -> str:
+    """Take the id from a key that edgewalk wrote. It is faster than `RowKey.parse`, which is for users' cells."""
+    return key.partition("-")[0]
+
+
 def check_of(cells: Sequence[str]) -> str:
     return f"{zlib.crc32(chr(31).join(cells).encode(errors='replace')):08x}"
 

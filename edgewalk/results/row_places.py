@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from edgewalk.results.job import ROW_KEY, Table
 from edgewalk.results.listing import Listing
+from edgewalk.results.row_keys import row_id_in
 from edgewalk.tables import cell_text
 
 
@@ -44,7 +45,7 @@ class Places:
         for name, lines in self.lines.items():
             for index, line in enumerate(lines):
                 key = line.rpartition(",")[2]
-                places[key.partition("-")[0]] = Place(name, index, key)
+                places[row_id_in(key)] = Place(name, index, key)
         return places
 
     def line_at(self, place: Place) -> str:
