@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 
 import nibabel
 import numpy as np
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import Field, PlainSerializer, PlainValidator
 
 from edgewalk.flags import Flag
 from edgewalk.imaging.contours import NO_CONTOUR, rasterise
-from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
+from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 from edgewalk.lv.volumes import Scale
 from edgewalk.results.stored import Stored
 
@@ -30,20 +30,25 @@ class SliceContours(Stored):
     slice: int
     cavity: Points
     epicardium: Points
+    right_ventricle: Points = Field(default_factory=NO_CONTOUR.copy)  # its cavity
     walk: Points  # the agent's path round the cavity, from its first point
     origin: Literal["model", "interpolated", "put in", "edited"] = "model"
     # Where a painted mask is in several pieces or has holes, the outlines beside the largest.
     other_cavity: tuple[Points, ...] = ()
     other_epicardium: tuple[Points, ...] = ()
+    other_right_ventricle: tuple[Points, ...] = ()
 
     @classmethod
     def empty(cls, phase: int, index: int) -> "SliceContours":
         return cls(phase=phase, slice=index, cavity=NO_CONTOUR, epicardium=NO_CONTOUR, walk=NO_CONTOUR)
 
 
-def fill(cavity: np.ndarray, epicardium: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Give a slice's labels from its two contours."""
+def fill(
+    cavity: np.ndarray, epicardium: np.ndarray, shape: tuple[int, ...], right_ventricle: np.ndarray = NO_CONTOUR
+) -> np.ndarray:
+    """Give a slice's labels from its contours. Where the ventricles overlap, the left one has the pixel."""
     labels = np.zeros(shape, np.uint8)
+    labels[rasterise(right_ventricle, shape)] = RIGHT_VENTRICLE
     labels[rasterise(epicardium, shape)] = MYOCARDIUM
     labels[rasterise(cavity, shape)] = CAVITY
     return labels
@@ -61,12 +66,14 @@ class Answer(Stored):
     flags: list[Flag]  # of reading and tracing
     contours: list[SliceContours]
     is_ed_and_es: bool = False  # whether the input's names give its two phases as those, in that order
+    has_right_ventricle: bool = False  # whether the model traces it
+    convention: str | None = None  # whose way of drawing the model followed, if it knows any by name
 
     @cached_property
     def labels(self) -> np.ndarray:
         labels = np.zeros(self.shape, np.uint8)
         for one in self.contours:
-            labels[one.phase, one.slice] = fill(one.cavity, one.epicardium, self.shape[2:])
+            labels[one.phase, one.slice] = fill(one.cavity, one.epicardium, self.shape[2:], one.right_ventricle)
         return labels
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from edgewalk.flags import DOUBTFUL_BELOW, Flag, confidence_left
 from edgewalk.imaging.contours import NO_CONTOUR, all_contours, polygon_area
 from edgewalk.imaging.mri.scan import in_file_order
-from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
+from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 from edgewalk.lv.answer import Answer, SliceContours, StudyImage, fill
 from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, PutIn, SliceCorrection, StudyRecord
 from edgewalk.lv.volumes import Figures, Scale, figure_flags, figures_of, lost_phase_flags, without
@@ -58,11 +58,19 @@ class Study(Result, Figures):
             self._corrected[phases, correction.slice] = True
         if isinstance(correction, PutIn):
             for one in correction.contours:
-                self._replace_slice(one, fill(one.cavity, one.epicardium, self.answer.shape[2:]))
+                self._replace_left_ventricle(one)
         if isinstance(correction, Paint):
             for painted in correction.slices:
                 labels = painted.labels(self.answer.shape[2:])
                 self._replace_slice(_contours_of(labels, painted.phase, painted.slice), labels)
+
+    def _replace_left_ventricle(self, contours: SliceContours) -> None:
+        """Take a slice's cavity and wall from `contours`, and keep its right ventricle."""
+        labels = fill(contours.cavity, contours.epicardium, self.answer.shape[2:])
+        labels[(labels == 0) & (self.labels[contours.phase, contours.slice] == RIGHT_VENTRICLE)] = RIGHT_VENTRICLE
+        before = self.contours_at(contours.phase, contours.slice)
+        kept = {"right_ventricle": before.right_ventricle, "other_right_ventricle": before.other_right_ventricle}
+        self._replace_slice(contours.model_copy(update=kept), labels)
 
     def _replace_slice(self, contours: SliceContours, labels: np.ndarray) -> None:
         self.labels[contours.phase, contours.slice] = labels
@@ -105,7 +113,7 @@ class Study(Result, Figures):
 
     @property
     def mask(self) -> np.ndarray:
-        """In the input's grid: 1 is the cavity and 2 the myocardium."""
+        """In the input's grid: 1 is the cavity, 2 the myocardium and 3 the right ventricle."""
         return in_file_order(self.labels, self.answer.axes, self.header.get_data_shape())
 
     @property
@@ -185,16 +193,24 @@ class Study(Result, Figures):
 
 def _contours_of(labels: np.ndarray, phase: int, index: int) -> SliceContours:
     """Outline a painted slice. Every piece is counted, so every piece is drawn."""
-    cavity = sorted(all_contours(labels == CAVITY), key=polygon_area, reverse=True)
-    has_wall = (labels == MYOCARDIUM).any()
-    epicardium = sorted(all_contours(labels > 0), key=polygon_area, reverse=True) if has_wall else []
+    is_cavity = labels == CAVITY
+    is_wall = labels == MYOCARDIUM
+    cavity = _largest_first(is_cavity)
+    epicardium = _largest_first(is_cavity | is_wall) if is_wall.any() else []
+    right_ventricle = _largest_first(labels == RIGHT_VENTRICLE)
     return SliceContours(
         phase=phase,
         slice=index,
         cavity=cavity[0] if cavity else NO_CONTOUR,
         epicardium=epicardium[0] if epicardium else NO_CONTOUR,
+        right_ventricle=right_ventricle[0] if right_ventricle else NO_CONTOUR,
         walk=NO_CONTOUR,
         origin="edited",
         other_cavity=tuple(cavity[1:]),
         other_epicardium=tuple(epicardium[1:]),
+        other_right_ventricle=tuple(right_ventricle[1:]),
     )
+
+
+def _largest_first(mask: np.ndarray) -> list[np.ndarray]:
+    return sorted(all_contours(mask), key=polygon_area, reverse=True)

@@ -62,11 +62,19 @@ class Figures:
     esv_ml: float | None = None
     sv_ml: float | None = None
     ef_percent: float | None = None
+    ef_low_percent: float | None = None  # with the next, a range meant to hold a reader's EF nine times in ten
+    ef_high_percent: float | None = None
     mass_g: float | None = None
     ed_phase: int | None = None
     es_phase: int | None = None
     volume_curve_ml: list[float] | None = None
     relative_curve: list[float] | None = None  # the cavity's size in each phase over its largest
+    # The right ventricle, in the left one's ED and ES phases.
+    rv_volume_ml: float | None = None  # of a single volume, or at end-diastole
+    rv_edv_ml: float | None = None
+    rv_esv_ml: float | None = None
+    rv_ef_percent: float | None = None
+    rv_volume_curve_ml: list[float] | None = None
 
 
 def figures_of(
@@ -127,8 +135,11 @@ def without(figures: Figures, withheld: Collection[Withheld | None]) -> Figures:
     """Take out the figures that cannot be right."""
     if "beat" in withheld or "volumes" in withheld:
         figures = replace(figures, edv_ml=None, esv_ml=None, sv_ml=None, ef_percent=None)
+        figures = replace(figures, ef_low_percent=None, ef_high_percent=None)
+        figures = replace(figures, rv_edv_ml=None, rv_esv_ml=None, rv_ef_percent=None)
     if "volumes" in withheld:
         figures = replace(figures, volume_ml=None, mass_g=None, volume_curve_ml=None)
+        figures = replace(figures, rv_volume_ml=None, rv_volume_curve_ml=None)
     return figures
 
 

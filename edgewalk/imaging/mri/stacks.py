@@ -10,6 +10,7 @@ from edgewalk.imaging.windows import Window
 # Mask labels.
 CAVITY = 1
 MYOCARDIUM = 2
+RIGHT_VENTRICLE = 3
 
 PAPER_CROP_SIZE = 368  # pixels, as published
 PAPER_CROP_IN_BOXES = 2  # read from the paper's figures
