@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from edgewalk.networks.blocks import ConvBlock, resize, stage_outputs
-from edgewalk.networks.unet import CONTOURS, CROP_KIND_PLANE, CROP_PLANES, Maps
+from edgewalk.networks.unet import CONTOURS, CROP_KIND_PLANE, Maps
 
 RESNET_LAYERS = 4
 CROP_KINDS = 2  # cut by the locator, or with the label
@@ -21,7 +21,7 @@ def _double_conv(inputs: int, outputs: int) -> nn.Module:
 class SmpSegmenter(nn.Module):
     """U-Net or UNet++ from segmentation-models-pytorch, on a ResNet-18 encoder with random weights."""
 
-    def __init__(self, architecture: str, widths: Sequence[int]) -> None:
+    def __init__(self, architecture: str, widths: Sequence[int], planes: int) -> None:
         import segmentation_models_pytorch as smp  # slow to import, and the shipped weights do not need it
 
         super().__init__()
@@ -31,7 +31,7 @@ class SmpSegmenter(nn.Module):
             architecture,
             encoder_name="resnet18",
             encoder_weights=None,
-            in_channels=CROP_PLANES,
+            in_channels=planes,
             classes=CONTOURS,
             encoder_depth=depth,
             decoder_channels=widths[::-1],
@@ -62,12 +62,10 @@ class AttentionGate(nn.Module):
 
 
 class AttentionUNet(nn.Module):
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], planes: int) -> None:
         super().__init__()
         skip_widths = widths[:-1]
-        self.encoder = nn.ModuleList(
-            _double_conv(inputs, outputs) for inputs, outputs in pairwise([CROP_PLANES, *widths])
-        )
+        self.encoder = nn.ModuleList(_double_conv(inputs, outputs) for inputs, outputs in pairwise([planes, *widths]))
         self.narrow = nn.ModuleList(ConvBlock(coarse, fine) for fine, coarse in pairwise(widths))
         self.gates = nn.ModuleList(AttentionGate(width) for width in skip_widths)
         self.merge = nn.ModuleList(_double_conv(2 * width, width) for width in skip_widths)
@@ -91,11 +89,11 @@ class AttentionUNet(nn.Module):
 class FCN8s(nn.Module):
     """VGG-style stages, of which the last three are scored and fused. With five, those have strides 8, 16 and 32."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], planes: int) -> None:
         super().__init__()
         self.stages = nn.ModuleList(
             nn.Sequential(_double_conv(inputs, outputs), nn.MaxPool2d(2, ceil_mode=True))
-            for inputs, outputs in pairwise([CROP_PLANES, *widths])
+            for inputs, outputs in pairwise([planes, *widths])
         )
         top_width = widths[-1]
         self.top = nn.Sequential(ConvBlock(top_width, 2 * top_width), ConvBlock(2 * top_width, top_width, kernel=1))

@@ -1,6 +1,5 @@
 """The LightningModule for First-P-Net, the locator and every segmentation baseline."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torchmetrics.classification import BinaryF1Score
@@ -10,7 +9,7 @@ from edgewalk.lightning_modules.supervised import SupervisedModule
 from edgewalk.networks.unet import CAVITY_MAP, Maps
 from edgewalk.settings.lv import SegmenterSettings
 
-Batch = tuple[Tensor, Tensor, Tensor]  # images and soft masks, both (n, y, x, channel), and whether walls are labelled
+Batch = tuple[Tensor, Tensor, Tensor]  # images and soft masks, both (n, y, x, channel), and which masks are labelled
 
 ENTROPY_WEIGHT = 2  # in the region loss, beside 1 for Dice; a judgement
 DICE_SMOOTHING = 1  # pixels; with it, an empty answer to an empty mask has a Dice of 1
@@ -25,13 +24,11 @@ class SegmentationModule(SupervisedModule):
         self.pixel_f_measure = BinaryF1Score(validate_args=False)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
-        images, masks, has_walls = _channels_first(batch)
+        images, masks, labelled = _channels_first(batch)
         if isinstance(self.network, MeanShape):
             self.network.learn(images, masks)
         maps: Maps = self.network(images)
         masks = masks.contiguous()
-        # (n, contour): the cavity is always labelled, and the outer contour where the walls are.
-        labelled = torch.stack([torch.ones_like(has_walls), has_walls], dim=1).float()
 
         losses = {}
         if maps.region is not None:
@@ -50,7 +47,7 @@ class SegmentationModule(SupervisedModule):
 
     def validation_step(self, batch: Batch, _: int) -> None:
         """Score the cavity's region map or, where there is none, its edge map."""
-        images, masks, _has_walls = _channels_first(batch)
+        images, masks, _labelled = _channels_first(batch)
         maps = self.network(images)
         if maps.region is not None:
             self.pixel_f_measure.update(maps.region[:, CAVITY_MAP] > 0, masks[:, CAVITY_MAP] > 0.5)
@@ -85,5 +82,5 @@ def _entropy_by_contour(logits: Tensor, target: Tensor) -> Tensor:
 
 
 def _channels_first(batch: Batch) -> Batch:
-    images, masks, has_walls = batch
-    return images.permute(0, 3, 1, 2), masks.permute(0, 3, 1, 2), has_walls
+    images, masks, labelled = batch
+    return images.permute(0, 3, 1, 2), masks.permute(0, 3, 1, 2), labelled.float()

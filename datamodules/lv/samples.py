@@ -11,11 +11,11 @@ from torch.utils.data import Dataset
 from edgewalk.datamodules.augmentation import mri_appearance, random_turn, vary
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.simulation.noise import smooth_noise
-from edgewalk.imaging.mri.stacks import box_of, crop_input, located_box, locator_input, paper_box
+from edgewalk.imaging.mri.stacks import box_of, crop_input, in_convention, located_box, locator_input, paper_box
 from edgewalk.imaging.windows import Window
 from edgewalk.settings.lv import LVModelSettings
 
-Sample = tuple[np.ndarray, np.ndarray, bool]  # image (y, x, c), soft masks (y, x, 2), whether walls are labelled
+Sample = tuple[np.ndarray, np.ndarray, np.ndarray]  # image (y, x, c), soft masks (y, x, m), and which are labelled
 Slice = tuple[Exam, int]  # with its index in the exam
 
 STRETCH = 0.05  # the spread of the logarithm of an image's scale along each of two axes
@@ -23,6 +23,8 @@ SINGLE_SLICE_SHARE = 0.12  # of augmented samples: those shown without neighbour
 LOCATED_CROP_SHARE = 0.65  # of crops, for a model that uses the locator; the rest are the paper's
 ANYWHERE_SHARE = 0.2  # of the locator's patches: those not aimed at the heart
 NO_BODY_SHARE = 0.015  # of the locator's patches: those that show only noise
+SMALL_HEART_ZOOM = (1.15, 1.9)  # an adult's heart, so many times smaller, is as large as a teenager's or a toddler's
+BASAL_STEP = 0.4  # of the widest slice's area: the cavity changes by more from slice to slice only at the base
 
 
 def paper_window(exam: Exam, index: int, size: int, turn: np.ndarray | None = None) -> Window:
@@ -49,6 +51,17 @@ def _all_slices(exams: Sequence[Exam]) -> list[Slice]:
     return [(exam, index) for exam in exams for index in range(len(exam.labels))]
 
 
+def _with_basal_repeats(slices: list[Slice], repeats: int) -> list[Slice]:
+    """List the slices on both sides of the base `repeats` times. They are few, and cause the large errors."""
+    basal = []
+    for exam, index in slices:
+        areas = exam.cavity_areas
+        steps = np.diff(areas[max(index - 1, 0) : index + 2])
+        if (abs(steps) > BASAL_STEP * areas.max()).any():
+            basal.append((exam, index))
+    return slices + (repeats - 1) * basal
+
+
 class SliceSamples(Dataset):
     """An endless set: sample number n is always the same slice with the same augmentation."""
 
@@ -67,9 +80,12 @@ class SliceSamples(Dataset):
         passes_done = number // len(self)
         start = 7 * passes_done**2  # each pass starts elsewhere, so that batches differ from pass to pass
         exam, index = self.slices[self.order[(start + number) % len(self)]]
-        return self.sample(exam, index, np.random.default_rng([self.seed, number]))
+        image, masks = self.sample(exam, index, np.random.default_rng([self.seed, number]))
+        image = in_convention(image, exam.convention, self.settings.conventions)
+        return image, masks, exam.labelled[: masks.shape[-1]]
 
-    def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> Sample:
+    def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Cut an image and its soft masks."""
         raise NotImplementedError
 
     def view(self, exam: Exam, index: int, window: Window, rng: np.random.Generator) -> np.ndarray:
@@ -91,9 +107,9 @@ class CropSamples(SliceSamples):
 
     def __init__(self, exams: Sequence[Exam], settings: LVModelSettings, augment: bool, seed: int) -> None:
         slices = _slices_with_any_contour(exams) if settings.crop.located else slices_with_cavity(exams)
-        super().__init__(slices, settings, augment, seed)
+        super().__init__(_with_basal_repeats(slices, settings.network.basal_repeats), settings, augment, seed)
 
-    def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> Sample:
+    def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         turn = random_turn(rng, STRETCH) if self.augment else np.eye(2)
         true_box = self._takes_true_box(exam, index, rng)
         if true_box:
@@ -101,7 +117,7 @@ class CropSamples(SliceSamples):
         else:
             window = self._located_window(exam, index, turn, rng)
         image = crop_input(self.view(exam, index, window, rng), true_box)
-        return image, window.cut(exam.regions(index)), exam.has_walls
+        return image, window.cut(exam.regions(index))
 
     def _takes_true_box(self, exam: Exam, index: int, rng: np.random.Generator) -> bool:
         if not len(exam.contours[index].cavity):
@@ -125,25 +141,27 @@ class LocatorSamples(SliceSamples):
     """Patches round the heart and elsewhere in every slice, and a few that show no body at all."""
 
     def __init__(self, exams: Sequence[Exam], settings: LVModelSettings, augment: bool, seed: int) -> None:
-        super().__init__(_all_slices(exams), settings, augment, seed)
+        slices = _with_basal_repeats(_all_slices(exams), settings.locator.basal_repeats)
+        super().__init__(slices, settings, augment, seed)
 
-    def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> Sample:
+    def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         height, width = exam.labels[index].shape
         anywhere = rng.uniform(0.1, 0.9, size=2) * (width, height)
         kind = rng.random() if self.augment else 1.0  # without augmentation, always the heart
 
-        cavities = np.concatenate([contours.cavity for contours in exam.contours])
-        if kind < ANYWHERE_SHARE or not len(cavities):
+        both_ventricles = self.settings.right_ventricle is not None
+        heart = exam.heart_points if both_ventricles else np.concatenate([one.cavity for one in exam.contours])
+        if kind < ANYWHERE_SHARE or not len(heart):
             centre = anywhere
         else:
-            centre, _ = box_of(cavities)
+            centre, _ = box_of(heart)
         window = self._window(exam, centre, rng)
         view = self.view(exam, index, window, rng)
-        masks = window.cut(exam.regions(index))
+        masks = window.cut(exam.regions(index, both_ventricles))
         if kind < NO_BODY_SHARE:
             view = _noise_patch(rng, self.settings.locator.patch)
             masks = np.zeros_like(masks)
-        return locator_input(view), masks, exam.has_walls
+        return locator_input(view), masks
 
     def _window(self, exam: Exam, centre: np.ndarray, rng: np.random.Generator) -> Window:
         """Place a patch near `centre`, which is in the slice's pixels."""
@@ -155,6 +173,9 @@ class LocatorSamples(SliceSamples):
             frame = random_turn(rng, STRETCH) @ frame
             shift_mm = rng.normal(0, 15, size=2)
             pixel_mm *= np.exp(rng.normal(0, 0.14))
+            small_hearts = self.settings.locator.small_hearts
+            if small_hearts and rng.random() < small_hearts:
+                pixel_mm = self.settings.locator.pixel_mm * rng.uniform(*SMALL_HEART_ZOOM)
         return Window.around(frame @ centre + shift_mm, pixel_mm, (patch, patch), frame)
 
 

@@ -13,18 +13,18 @@ from edgewalk.lv.tracers import GridTracer, RadialTracer, Trace, Tracer, trace_w
 from edgewalk.models.model import Model
 from edgewalk.networks.blocks import device_of
 from edgewalk.networks.resnets import FirstPNet
-from edgewalk.networks.unet import CompactFirstPNet, Locator, Maps
+from edgewalk.networks.unet import CROP_PLANES, SLICE_PLANES, CompactFirstPNet, Locator, Maps
 from edgewalk.settings.lv import Architecture, LVModelSettings, TracerSettings
 
-# The networks that read crops, one entry each. A network takes crops (n, 4, y, x) and returns `Maps`.
-NETWORKS: dict[Architecture, Callable[[LVModelSettings], nn.Module]] = {
-    "compact": lambda settings: CompactFirstPNet(settings.network.widths),
-    "first_p_net": lambda settings: FirstPNet(settings.network.widths[0]),
-    "unet": lambda settings: SmpSegmenter("unet", settings.network.widths),
-    "unetplusplus": lambda settings: SmpSegmenter("unetplusplus", settings.network.widths),
-    "attention_unet": lambda settings: AttentionUNet(settings.network.widths),
-    "fcn8s": lambda settings: FCN8s(settings.network.widths),
-    "mean_shape": lambda settings: MeanShape(settings.crop.size),
+# The networks that read crops, one entry each. A network takes crops (n, planes, y, x) and returns `Maps`.
+NETWORKS: dict[Architecture, Callable[[LVModelSettings, int], nn.Module]] = {
+    "compact": lambda settings, planes: CompactFirstPNet(settings.network.widths, planes),
+    "first_p_net": lambda settings, planes: FirstPNet(settings.network.widths[0]),
+    "unet": lambda settings, planes: SmpSegmenter("unet", settings.network.widths, planes),
+    "unetplusplus": lambda settings, planes: SmpSegmenter("unetplusplus", settings.network.widths, planes),
+    "attention_unet": lambda settings, planes: AttentionUNet(settings.network.widths, planes),
+    "fcn8s": lambda settings, planes: FCN8s(settings.network.widths, planes),
+    "mean_shape": lambda settings, planes: MeanShape(settings.crop.size),
 }
 TRACERS: dict[str, Callable[[TracerSettings], Tracer]] = {"radial": RadialTracer, "grid": GridTracer}
 
@@ -39,8 +39,9 @@ class LVModel(Model[LVModelSettings]):
 
     def __init__(self, settings: LVModelSettings) -> None:
         super().__init__(settings)
-        self.locator = Locator(settings.locator.widths)
-        self.network = NETWORKS[settings.network.architecture](settings)
+        both_ventricles = settings.right_ventricle is not None
+        self.locator = Locator(settings.locator.widths, SLICE_PLANES + settings.convention_planes, both_ventricles)
+        self.network = NETWORKS[settings.network.architecture](settings, CROP_PLANES + settings.convention_planes)
         self.tracer: Tracer | None = None
         if settings.agent:
             self.tracer = TRACERS[settings.agent.walk](settings.agent)

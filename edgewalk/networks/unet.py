@@ -16,6 +16,7 @@ CROP_KIND_PLANE = SLICE_PLANES  # follows them in a crop, and says whether it wa
 CROP_PLANES = SLICE_PLANES + 1
 CONTOURS = 2
 CAVITY_MAP, OUTER_MAP = range(CONTOURS)  # the channels of region maps, edge maps and masks
+RIGHT_MAP = CONTOURS  # follows them in the locator's maps, if it finds the right ventricle
 LOCATOR_PRIOR_LOGIT = -3.0  # most of a slice is not heart, so the locator starts at about 5%; a judgement
 
 
@@ -53,12 +54,12 @@ class UNet(nn.Module):
 
 
 class Locator(nn.Module):
-    """Finds the cavity and the outer wall in whole slices."""
+    """Finds the cavity, the outer wall and perhaps the right ventricle in whole slices."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], planes: int, right_ventricle: bool) -> None:
         super().__init__()
-        self.body = UNet(SLICE_PLANES, widths)
-        self.head = nn.Conv2d(widths[0], CONTOURS, kernel_size=1)
+        self.body = UNet(planes, widths)
+        self.head = nn.Conv2d(widths[0], CONTOURS + right_ventricle, kernel_size=1)
         nn.init.constant_(self.head.bias, LOCATOR_PRIOR_LOGIT)  # type: ignore[arg-type]
 
     def forward(self, images: Tensor) -> Maps:
@@ -68,9 +69,9 @@ class Locator(nn.Module):
 class CompactFirstPNet(nn.Module):
     """Region and edge maps of a crop, and the features that the agent also sees."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], planes: int) -> None:
         super().__init__()
-        self.body = UNet(CROP_PLANES, widths)
+        self.body = UNet(planes, widths)
         self.head = nn.Conv2d(widths[0], 2 * CONTOURS, kernel_size=1)
 
     def forward(self, crops: Tensor) -> Maps:

@@ -1,5 +1,6 @@
 """Settings of the LV task: `conf/lv/`, and the part of it that a trained model keeps."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
@@ -32,6 +33,8 @@ ANY_WIDTH_COUNT = (1, 8)
 ARCHITECTURES_BY_WALK = {"radial": ("compact",), "grid": ("compact", "first_p_net")}
 
 ImageSide = Annotated[int, Field(strict=True, ge=16), must_be("a whole number of at least 16")]
+Rays = Annotated[int, Field(strict=True, ge=4), must_be("a whole number of at least 4")]
+Moves = Annotated[tuple[Number, ...], Field(min_length=1), must_be("a list of numbers, such as [-1.6,0,1.6]")]
 
 
 class CropSettings(Settings):
@@ -49,6 +52,8 @@ class SegmenterSettings(StageSettings):
     augment: Switch
     pooled_dice: Switch
     """Take the Dice loss over a whole batch, so that empty slices are not all-or-nothing."""
+    basal_repeats: Count = 1
+    """How often the slices on both sides of the base are shown, for each showing of the others."""
 
 
 class LocatorSettings(SegmenterSettings):
@@ -58,6 +63,8 @@ class LocatorSettings(SegmenterSettings):
     """The resolution at which it reads slices."""
     patch: ImageSide
     """Pixels a side of its window round the heart."""
+    small_hearts: Share = 0
+    """The share of its patches in which the heart is shrunk to a child's size."""
 
 
 class NetworkSettings(SegmenterSettings):
@@ -92,11 +99,11 @@ class BaselineSettings(Settings):
 class RadialRules(Settings):
     """The default agent's environment. Radii and moves count samples along a ray."""
 
-    rays: Annotated[int, Field(strict=True, ge=4), must_be("a whole number of at least 4")]
+    rays: Rays
     """Steps in a lap."""
     lead_in: CountOrZero
     """Steps before the lap that counts, in which a poor first point is left behind."""
-    moves: Annotated[tuple[Number, ...], Field(min_length=1), must_be("a list of numbers, such as [-1.6,0,1.6]")]
+    moves: Moves
     """The actions: how far out each one moves."""
     features: Switch
     """Show the agent First-P-Net's features beside its maps."""
@@ -161,6 +168,18 @@ class TracerSettings(DQNSettings):
     """The most that are traced after each epoch."""
 
 
+class RightVentricleSettings(Settings):
+    """Where the right ventricle's agent differs from `lv.agent`. It walks on the locator's maps."""
+
+    rays: Rays
+    moves: Moves
+    steps: Count
+
+    def agent_like(self, agent: TracerSettings) -> TracerSettings:
+        rules = agent.radial.replace(rays=self.rays, moves=self.moves, features=False, bend_penalty=0)
+        return agent.replace(steps=self.steps, radial=rules.plain())
+
+
 class LVModelSettings(Settings):
     """What `model.json` holds."""
 
@@ -172,6 +191,14 @@ class LVModelSettings(Settings):
     """None for a baseline."""
     walls: Switch
     """Whether the model also traces the epicardium."""
+    right_ventricle: RightVentricleSettings | None = None
+    """None for a model of the left ventricle alone."""
+    conventions: tuple[str, ...] = ()
+    """The ways of drawing that it learned, the default first. Empty for a model that was taught only one."""
+
+    @property
+    def convention_planes(self) -> int:
+        return len(self.conventions[1:])
 
     @model_validator(mode="after")
     def _network_gives_what_the_agent_reads(self) -> Self:
@@ -201,6 +228,8 @@ class LVSettings(Settings):
     network: NetworkSettings
     agent: TracerSettings
     baselines: dict[Architecture, BaselineSettings]
+    right_ventricle: RightVentricleSettings | None = None
+    """None leaves the right ventricle out."""
 
     @model_validator(mode="after")
     def _baselines_are_networks(self) -> Self:
@@ -218,9 +247,10 @@ class LVSettings(Settings):
             return network
         return network.replace(steps=max(network.epochs, round(network.steps * baseline.step_share)))
 
-    def for_model(self, model: str, has_walls: bool) -> LVModelSettings:
+    def for_model(self, model: str, has_walls: bool, conventions: Sequence[str] = ()) -> LVModelSettings:
         """Pick the settings of the tracer or of a baseline, for data with or without wall labels."""
-        values = self.model_dump(mode="json", include={"neighbours", "crop", "locator", "network", "agent"})
+        sections = {"neighbours", "crop", "locator", "network", "agent", "right_ventricle"}
+        values = self.model_dump(mode="json", include=sections) | {"conventions": conventions}
         if model == TRACER:
             values["walls"] = has_walls and self.agent.walk != "grid"  # the paper's agent traces the cavity alone
         elif model in self.baselines:

@@ -51,7 +51,7 @@ def test_a_crop_is_refused_exactly_where_its_network_fails(model):
     levels = 5 if model == "unet" else 6
     with composing():
         settings = compose_values([f"model={model}", f"{widths}={[8] * levels}", "lv.network.batch_size=1"])
-    network = NETWORKS["compact" if model == "tracer" else model](settings.lv.for_model(model, has_walls=True))
+    network = NETWORKS["compact" if model == "tracer" else model](settings.lv.for_model(model, has_walls=True), 4)
     for size in (16, 31, 32, 33, 63, 64, 65):
         sized = settings.replace(lv=settings.lv.replace(crop={"size": size, "located": True}))
         try:

@@ -1,5 +1,6 @@
 """A short-axis stack as the networks see it. Training and inference both prepare images here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -129,3 +130,12 @@ def crop_input(view: np.ndarray, true_box: bool) -> np.ndarray:
 def locator_input(view: np.ndarray) -> np.ndarray:
     """Scale a view from [0, 1] to [-1, 1]."""
     return view * 2 - 1
+
+
+def in_convention(images: np.ndarray, convention: str | None, conventions: Sequence[str]) -> np.ndarray:
+    """Tell a network how to draw: add to images (..., y, x, c) a plane for each convention but the first."""
+    if len(conventions) < 2:
+        return images
+    switches = np.array([name == convention for name in conventions[1:]], np.float32)
+    planes = np.broadcast_to(switches, (*images.shape[:-1], len(switches)))
+    return np.concatenate([images, planes], axis=-1)

@@ -1,0 +1,20 @@
+# The shipped weights: the default preset, with the right ventricle and more care for the base and for small hearts.
+defaults:
+  - default
+  - _self_
+
+locator:
+  steps: ${by_budget:4, 900, 20000}
+  epochs: ${by_budget:1, 3, 10}
+  basal_repeats: 2
+  small_hearts: 0.12
+
+network:
+  steps: ${by_budget:4, 900, 14000}
+  epochs: ${by_budget:1, 3, 10}
+  basal_repeats: 2
+
+right_ventricle:
+  rays: 96
+  moves: [-20.0, -11.0, -6.0, -3.3, -1.7, -0.7, 0.0, 0.7, 1.7, 3.3, 6.0, 11.0, 20.0]
+  steps: ${by_budget:10, 4500, 12000}

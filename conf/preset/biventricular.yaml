@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - /lv: biventricular
+  - /cscr: default
+preset: biventricular
