@@ -9,10 +9,9 @@ import numpy as np
 from edgewalk.imaging.contours import NO_CONTOUR, largest_contour, polygon_area
 from edgewalk.imaging.mri.stacks import Stack, locator_input
 from edgewalk.imaging.windows import Window
-from edgewalk.lv.maps import as_batch, predict_maps
+from edgewalk.lv.maps import predict_maps
 from edgewalk.lv.model import LVModel
-from edgewalk.networks.blocks import device_of
-from edgewalk.networks.unet import CAVITY_MAP, OUTER_MAP
+from edgewalk.networks.unet import CAVITY_MAP, CONTOURS, OUTER_MAP, RIGHT_MAP
 
 EVEN_ODDS = 0.5
 VIEW_SIDE_MULTIPLE = 16  # pixels; the default locator halves its input four times
@@ -20,6 +19,8 @@ VIEW_SIDE_MULTIPLE = 16  # pixels; the default locator halves its input four tim
 # These limits are judgements, with no recorded fit to data.
 SCOUTED_DEPTHS = (0.25, 0.5, 0.75)  # the ends of a stack often hold no ventricle
 WIDEST_VIEW_MM = 700.0  # wider than a chest, so it only bounds the work on an outsized image
+HEART_MARGIN_MM = 20  # round both ventricles, which may be wider in the slices and phases that were not scouted
+WIDEST_HEART_MM = 250
 VOTE_BLUR_MM = 12  # about half a cavity's radius, so that a broad region outvotes a bright speck
 SMALLEST_REGION_PIXELS = 3  # of the locator's; fewer are noise
 APICAL_BELOW = 0.6  # a cavity with a smaller share of the widest slice's area is tapering to the apex
@@ -42,41 +43,62 @@ def find_heart(model: LVModel, stack: Stack, frame: np.ndarray) -> Window:
     whole_slice = _whole_slice_window(stack, frame, locator.pixel_mm)
     last_slice = len(stack.slices) - 1
     scouted = np.unique([round(depth * last_slice) for depth in SCOUTED_DEPTHS])
-    votes = _probabilities(model, stack, scouted, whole_slice, views=1).sum(axis=(0, 1))
+    probabilities = locate_slices(model, stack, scouted, whole_slice, views=1)
+    votes = probabilities[:, :CONTOURS].sum(axis=(0, 1))
     votes = cv2.GaussianBlur(votes, (0, 0), VOTE_BLUR_MM / locator.pixel_mm)
     row, column = np.unravel_index(votes.argmax(), votes.shape)
-    centre_mm = frame @ whole_slice.to_image(np.array([column, row]))
-    return Window.around(centre_mm, locator.pixel_mm, (locator.patch, locator.patch), frame)
+    centre = np.array([column, row])
+    size = np.array([locator.patch, locator.patch])
+    if model.settings.right_ventricle:
+        centre, extent = _both_ventricles(probabilities, centre)
+        needed = np.minimum(extent + 2 * HEART_MARGIN_MM / locator.pixel_mm, WIDEST_HEART_MM / locator.pixel_mm)
+        size = np.maximum(size, _whole_multiple(needed))
+    width, height = size
+    return Window.around(frame @ whole_slice.to_image(centre), locator.pixel_mm, (width, height), frame)
+
+
+def _both_ventricles(probabilities: np.ndarray, left_centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the centre and size of the box round all that is joined to the left ventricle, in any slice."""
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(_grown(probabilities.max(axis=(0, 1)) > EVEN_ODDS))
+    column, row = left_centre
+    if not labels[row, column]:
+        return left_centre, np.zeros(2)
+    corner, extent = boxes[labels[row, column], :4].reshape(2, 2)
+    return corner + (extent - 1) / 2, extent
+
+
+def _whole_multiple(sides: np.ndarray) -> np.ndarray:
+    return np.ceil(sides / VIEW_SIDE_MULTIPLE).astype(int) * VIEW_SIDE_MULTIPLE
 
 
 def _whole_slice_window(stack: Stack, frame: np.ndarray, pixel_mm: float) -> Window:
     _, rows, columns = stack.slices.shape
     image_size = np.array([columns, rows])
     view_mm = np.minimum(abs(frame @ image_size), WIDEST_VIEW_MM)
-    view_size = np.ceil(view_mm / pixel_mm / VIEW_SIDE_MULTIPLE) * VIEW_SIDE_MULTIPLE
-    width, height = view_size.astype(int)
+    width, height = _whole_multiple(view_mm / pixel_mm)
     centre_mm = frame @ ((image_size - 1) / 2)
     return Window.around(centre_mm, pixel_mm, (width, height), frame)
 
 
 def locate(model: LVModel, stack: Stack, heart: Window) -> np.ndarray:
-    """Give the probabilities (slice, contour, y, x) of lying inside the cavity and inside the outer contour."""
+    """Give the probabilities (slice, contour, y, x) of lying in the cavity, the outer contour and perhaps the RV."""
     every_slice = np.arange(len(stack.slices))
-    return _probabilities(model, stack, every_slice, heart, model.settings.locator.views)
+    return locate_slices(model, stack, every_slice, heart, model.settings.locator.views)
 
 
-def _probabilities(model: LVModel, stack: Stack, indices: np.ndarray, window: Window, views: int) -> np.ndarray:
+def locate_slices(model: LVModel, stack: Stack, indices: np.ndarray, window: Window, views: int) -> np.ndarray:
     images = np.stack([stack.view(index, window, model.settings.neighbours) for index in indices])
-    batch = as_batch(locator_input(images), device_of(model))
-    logits = predict_maps(model.locator, batch, views).region
+    logits = predict_maps(model.locator, model.as_input(locator_input(images)), views).region
     assert logits is not None
-    # A model that learned no walls has an untrained outer map, so the cavity's stands in for it.
-    outer_map = OUTER_MAP if model.settings.walls else CAVITY_MAP
-    return logits.sigmoid().cpu().numpy()[:, [CAVITY_MAP, outer_map]]
+    probabilities = logits.sigmoid().contiguous().cpu().numpy()
+    if not model.settings.walls:  # its outer map is untrained, so the cavity's stands in for it
+        probabilities[:, OUTER_MAP] = probabilities[:, CAVITY_MAP]
+    return probabilities
 
 
 def coarse_contours(probabilities: np.ndarray, heart: Window) -> list[CoarseContours]:
     """Outline the ventricle in each slice of the locator's maps, and ignore whatever is not joined to it."""
+    probabilities = probabilities[:, :CONTOURS]
     ventricle = _largest_body(probabilities.max(axis=1) > EVEN_ODDS)
     footprint = _grown(ventricle.max(axis=0))
     image_pixels_per_pixel = abs(np.linalg.det(heart.matrix[:, :2]))
@@ -84,8 +106,8 @@ def coarse_contours(probabilities: np.ndarray, heart: Window) -> list[CoarseCont
     for (cavity_map, outer_map), region in zip(probabilities, ventricle, strict=True):
         undecided = np.minimum(cavity_map, 1 - cavity_map)
         coarse = CoarseContours(
-            cavity=_outline(cavity_map, region, heart),
-            outer=_outline(outer_map, region, heart),
+            cavity=heart.to_image(outline_of(cavity_map, region)),
+            outer=heart.to_image(outline_of(outer_map, region)),
             doubt=float((undecided * footprint).sum() * image_pixels_per_pixel),
             presence=_presence(cavity_map * footprint),
             detached=float(((cavity_map > EVEN_ODDS) & ~region)[footprint > 0].sum() * image_pixels_per_pixel),
@@ -94,16 +116,22 @@ def coarse_contours(probabilities: np.ndarray, heart: Window) -> list[CoarseCont
     return _without_basal_caps(by_slice)
 
 
+def right_outlines(probabilities: np.ndarray) -> list[np.ndarray]:
+    """Outline the right ventricle in each slice of the locator's maps, in their own pixels."""
+    right_maps = probabilities[:, RIGHT_MAP]
+    return list(map(outline_of, right_maps, _largest_body(right_maps > EVEN_ODDS)))
+
+
 def _grown(mask: np.ndarray) -> np.ndarray:
     """Add a margin of one pixel."""
     return cv2.dilate(mask.astype(np.uint8), None)
 
 
-def _outline(probability: np.ndarray, region: np.ndarray, heart: Window) -> np.ndarray:
+def outline_of(probability: np.ndarray, region: np.ndarray) -> np.ndarray:
     if (probability[region] > EVEN_ODDS).sum() < SMALLEST_REGION_PIXELS:
         return NO_CONTOUR
     # The margin keeps the values just outside the region, which place the contour between pixels.
-    return heart.to_image(largest_contour(probability * _grown(region)))
+    return largest_contour(probability * _grown(region))
 
 
 def _presence(cavity_map: np.ndarray) -> float:

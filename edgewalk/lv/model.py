@@ -1,15 +1,20 @@
 """An LV model: a locator, a network that reads crops and, for a tracer, its agent."""
 
+import copy
 from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from edgewalk.baselines.segmenters import AttentionUNet, FCN8s, MeanShape, SmpSegmenter
+from edgewalk.errors import InputError
 from edgewalk.imaging.contours import NO_CONTOUR
+from edgewalk.imaging.mri.stacks import in_convention
 from edgewalk.lv.maps import as_batch, predict_maps
-from edgewalk.lv.tracers import GridTracer, RadialTracer, Trace, Tracer, trace_without_agent
+from edgewalk.lv.right_ventricle import as_crops_and_maps
+from edgewalk.lv.tracers import GridTracer, RadialTracer, RightTracer, Trace, Tracer, trace_without_agent
 from edgewalk.models.model import Model
 from edgewalk.networks.blocks import device_of
 from edgewalk.networks.resnets import FirstPNet
@@ -31,6 +36,7 @@ TRACERS: dict[str, Callable[[TracerSettings], Tracer]] = {"radial": RadialTracer
 # The crops of a batch are walked together, so a large batch takes little longer than a small one; memory limits it.
 WALK_BATCH_PIXELS = 256 * 96 * 96
 SMALLEST_WALK_BATCH = 64
+RIGHT_WALK_BATCH = 256
 
 
 class LVModel(Model[LVModelSettings]):
@@ -45,6 +51,34 @@ class LVModel(Model[LVModelSettings]):
         self.tracer: Tracer | None = None
         if settings.agent:
             self.tracer = TRACERS[settings.agent.walk](settings.agent)
+        self.right_tracer: RightTracer | None = None
+        if settings.agent and settings.right_ventricle:
+            self.right_tracer = RightTracer(settings.right_ventricle.agent_like(settings.agent))
+        self.convention = self.convention_named(None)  # the one that it draws in
+
+    def convention_named(self, name: str | None) -> str | None:
+        """Check a convention's name, in any letter case. None gives the default, or None if the model has just one."""
+        conventions = self.settings.conventions
+        if name is None:
+            return conventions[0] if conventions else None
+        if not conventions:
+            raise InputError(f"this model draws in one way only, so it has no convention {name!r}; leave that out")
+        for convention in conventions:
+            if convention.lower() == name.lower():
+                return convention
+        raise InputError(f"this model has no convention {name!r}; choose {' or '.join(conventions)}")
+
+    def drawing_in(self, convention: str | None) -> Self:
+        """Give the same networks, told to draw in a convention. None keeps the present one."""
+        if convention is None:
+            return self
+        model = copy.copy(self)
+        model.convention = self.convention_named(convention)
+        return model
+
+    def as_input(self, images: np.ndarray) -> Tensor:
+        """Turn images (n, y, x, c) into a batch for the locator or the crop network, in the model's convention."""
+        return as_batch(in_convention(images, self.convention, self.settings.conventions), device_of(self))
 
     def maps(self, crops: Tensor) -> Maps:
         return predict_maps(self.network, crops, self.settings.network.views)
@@ -68,9 +102,20 @@ class LVModel(Model[LVModelSettings]):
     def _trace_batch(
         self, crops: Sequence[np.ndarray], has_cavity: np.ndarray, walls: bool, agent: bool
     ) -> list[Trace]:
-        device = device_of(self)
-        batch = as_batch(np.stack(crops), device)
+        batch = self.as_input(np.stack(crops))
         maps = self.maps(batch)
         if agent and self.tracer:
-            return self.tracer.trace(batch, maps, torch.from_numpy(has_cavity).to(device), walls)
+            return self.tracer.trace(batch, maps, torch.from_numpy(has_cavity).to(batch.device), walls)
         return trace_without_agent(maps, self.settings.crop.size)
+
+    def trace_right(self, planes: Sequence[np.ndarray], agent: bool = True) -> list[np.ndarray]:
+        """Trace the right ventricle in crops from `cut_right`. With `agent=False`, outline the locator's map."""
+        traces: list[Trace] = []
+        for start in range(0, len(planes), RIGHT_WALK_BATCH):
+            batch = as_batch(np.stack(planes[start : start + RIGHT_WALK_BATCH]), device_of(self))
+            crops, maps = as_crops_and_maps(batch)
+            if agent and self.right_tracer:
+                traces += self.right_tracer.trace(crops, maps, batch.new_ones(len(batch)).bool(), walls=False)
+            else:
+                traces += trace_without_agent(maps, batch.shape[-1])
+        return [trace.cavity for trace in traces]

@@ -73,15 +73,18 @@ def segment(
     spacing: Sequence[float] | None = None,
     series: Collection[int] | None = None,
     pairs: bool = False,
+    convention: str | None = None,
     device: str = "cpu",
 ) -> Segmentation:
-    """Trace the left ventricle in a NIfTI file, an ACDC patient folder or a DICOM folder.
+    """Trace the ventricles in a NIfTI file, an ACDC patient folder or a DICOM folder.
 
     `spacing` is mm along x, y and between slices, and replaces the file's. With `pairs`, the path is a folder
-    with one `X_ED` and `X_ES`, or `ed` and `es`, or is a list of the two. Raises `InputError` for what cannot be read.
+    with one `X_ED` and `X_ES`, or `ed` and `es`, or is a list of the two. `convention` names the readers
+    whose way of drawing is followed: "acdc" or "mnms" for the shipped weights.
+    Raises `InputError` for what cannot be read.
     """
     check_spacing(spacing)
-    loaded = load_model(LVModel, model, device)
+    loaded = load_model(LVModel, model, device).drawing_in(convention)
     paths = [path] if isinstance(path, str | os.PathLike) else path
     with prefix_errors(" and ".join(map(str, paths))):
         files = only_study(paths, pairs)
@@ -94,9 +97,15 @@ def check_spacing(spacing: Sequence[float] | None) -> None:
 
 
 def segment_scan(
-    scan: Scan, name: str, model: LVModel, spacing: Sequence[float] | None = None, agent: bool = True
+    scan: Scan,
+    name: str,
+    model: LVModel,
+    spacing: Sequence[float] | None = None,
+    agent: bool = True,
+    convention: str | None = None,
 ) -> Segmentation:
     """Trace a scan that has been read. With `agent=False` the contours come from the network's own maps."""
+    model = model.drawing_in(convention)
     if spacing is not None:
         scan = _with_spacing(scan, spacing)
     rows, columns = picture_area(scan.voxels)
@@ -136,6 +145,8 @@ def segment_scan(
         flags=flags,
         contours=contours,
         is_ed_and_es=scan.is_ed_and_es,
+        has_right_ventricle=model.settings.right_ventricle is not None,
+        convention=model.convention,
     )
     return Segmentation(name, answer, _image(scan, voxels, tracing.usable))
 
@@ -189,10 +200,11 @@ def _phase_contours(tracing: Tracing, phase: int, corner: np.ndarray) -> list[Sl
             cavity=trace.cavity + corner,
             epicardium=trace.outer + corner,
             walk=trace.walk + corner,
+            right_ventricle=trace.right_ventricle + corner,
             origin="model" if tracing.usable.lenders[phase, index] == phase else "interpolated",
         )
         for index, trace in tracing.traces(phase).items()
-        if len(trace.cavity) or len(trace.outer)
+        if len(trace.cavity) or len(trace.outer) or len(trace.right_ventricle)
     ]
 
 

@@ -45,6 +45,7 @@ class Trace:
     outer: np.ndarray = field(default_factory=lambda: NO_CONTOUR)
     walk: np.ndarray = field(default_factory=lambda: NO_CONTOUR)  # round the cavity, from the first point on
     closed: bool = True
+    right_ventricle: np.ndarray = field(default_factory=lambda: NO_CONTOUR)
 
 
 class Examples(NamedTuple):
@@ -170,14 +171,18 @@ class RadialTracer(Tracer):
 
     def _scenes(self, crops: Tensor, maps: Maps, has_cavity: Tensor) -> _RadialScenes:
         """Unroll each crop and its maps round the centre of its cavity or, without one, of its muscle."""
-        assert maps.region is not None and maps.edge is not None and maps.features is not None
+        assert maps.region is not None and maps.edge is not None
         logits = torch.where(has_cavity[:, None, None], maps.region[:, CAVITY_MAP], maps.region[:, OUTER_MAP])
-        centres = _centres_of_mass(logits)
+        centres = self._centres(logits)
         # All are scaled to about the range of the grey values. Trained weights depend on these scales.
         layers = [_channel(crops, OWN_SLICE), (maps.region / 3).tanh(), maps.edge.sigmoid()]
         if self.rules.features:
+            assert maps.features is not None
             layers.append(maps.features / 2)
         return _RadialScenes(centres, unroll(torch.cat(layers, dim=1), centres, self.rules.rays))
+
+    def _centres(self, logits: Tensor) -> Tensor:
+        return _centres_of_mass(logits)
 
     def _walk(
         self, scenes: _RadialScenes, contour: int, edge: Tensor, crop_size: int, inner_radii: Tensor | None = None
@@ -190,6 +195,13 @@ class RadialTracer(Tracer):
         lap = states[:, -self.rules.rays :]
         radii = lap.new_zeros(len(lap), self.rules.rays).scatter(1, lap[..., RAY].long(), lap[..., RADIUS])
         return env.position(states).cpu().numpy(), radii
+
+
+class RightTracer(RadialTracer):
+    """The right ventricle's agent. Its crops are cut so that their middle is the best centre."""
+
+    def _centres(self, logits: Tensor) -> Tensor:
+        return logits.new_full((len(logits), 2), (logits.shape[-1] - 1) / 2)
 
 
 def _centres_of_mass(logits: Tensor) -> Tensor:

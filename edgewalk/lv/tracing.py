@@ -10,8 +10,9 @@ from edgewalk.imaging.contours import NO_CONTOUR
 from edgewalk.imaging.mri.stacks import Stack, crop_input, located_box, paper_box
 from edgewalk.imaging.windows import Window
 from edgewalk.lv.cine import steady
-from edgewalk.lv.locating import CoarseContours, coarse_contours, find_heart, locate
+from edgewalk.lv.locating import CoarseContours, coarse_contours, find_heart, locate, right_outlines
 from edgewalk.lv.model import LVModel
+from edgewalk.lv.right_ventricle import cut_right, right_planes, right_window
 from edgewalk.lv.tracers import Trace
 from edgewalk.settings.lv import LVModelSettings
 
@@ -37,19 +38,34 @@ class _Crop(NamedTuple):
     source: TracedSlice
 
 
+class _RightCrop(NamedTuple):
+    planes: np.ndarray
+    window: Window  # within the locator's
+    phase: int
+    slice: int
+
+
 def trace_phases(model: LVModel, stacks: Sequence[Stack], agent: bool = True) -> list[list[TracedSlice]]:
     """Locate and trace the ventricle, by phase and slice. One stack is a cine of one phase."""
     scouted = next((phase for phase, stack in enumerate(stacks) if stack.slices.any()), 0)  # the first may be blank
     frame, slice_step = upright(stacks[scouted])
     stacks = [replace(stack, slices=stack.slices[::slice_step]) for stack in stacks]
     heart = find_heart(model, stacks[scouted], frame)
-    coarse_by_phase = steady([coarse_contours(locate(model, stack, heart), heart) for stack in stacks])
-    phases = [[TracedSlice(coarse) for coarse in phase] for phase in coarse_by_phase]
+    coarse_by_phase = []
+    right_crops = []
+    for number, stack in enumerate(stacks):
+        probabilities = locate(model, stack, heart)
+        coarse_by_phase.append(coarse_contours(probabilities, heart))
+        if model.settings.right_ventricle:
+            right_crops += _cut_right_crops(stack, number, probabilities, heart)
+    phases = [[TracedSlice(coarse) for coarse in phase] for phase in steady(coarse_by_phase)]
 
     crops = []
     for stack, phase in zip(stacks, phases, strict=True):
         crops += _cut_crops(stack, phase, frame, model.settings)
     _trace_crops(model, crops, agent)
+    for crop, outline in zip(right_crops, model.trace_right([crop.planes for crop in right_crops], agent), strict=True):
+        phases[crop.phase][crop.slice].trace.right_ventricle = heart.to_image(crop.window.to_image(outline))
     return [phase[::slice_step] for phase in phases]
 
 
@@ -93,6 +109,16 @@ def _cut_crops(stack: Stack, phase: Sequence[TracedSlice], frame: np.ndarray, se
             view = stack.view(index, window, settings.neighbours)
             # A model that learned only the paper's exact crops is told that this is one.
             crops.append(_Crop(crop_input(view, true_box=not settings.crop.located), window, traced))
+    return crops
+
+
+def _cut_right_crops(stack: Stack, phase: int, probabilities: np.ndarray, heart: Window) -> list[_RightCrop]:
+    crops = []
+    for index, outline in enumerate(right_outlines(probabilities)):
+        if len(outline):
+            window = right_window(outline)
+            planes = right_planes(heart.cut(stack.slices[index]), probabilities[index])
+            crops.append(_RightCrop(cut_right(planes, window), window, phase, index))
     return crops
 
 

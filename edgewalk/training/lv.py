@@ -25,6 +25,7 @@ from edgewalk.settings.lv import SegmenterSettings
 from edgewalk.settings.run import RunSettings
 from edgewalk.tracking import store
 from edgewalk.tracking.runs import TrackedRun
+from edgewalk.training.right_agent import right_agent_stage
 from edgewalk.training.stages import Stage, StageTrainer
 from edgewalk.training.task import UNKNOWN_TERMS, Task, note_pseudonyms
 
@@ -96,10 +97,12 @@ class LVTask(Task[LVModel, Exam]):
         network = self._supervised_stage("network", model.network, settings.network, CropSamples, settings.crop.plain())
         # In a parallel study the tracer's job trains the shared locator, while the baselines train their own networks.
         if model.tracer and settings.agent:
-            trainer.fit(locator)
+            locator_key = trainer.fit(locator)
             network_key = trainer.fit(network)
             prepare = partial(self._prepare_agent, model, trainer)
             trainer.fit(Stage("agent", model.tracer.network, settings.agent, network_key, prepare))
+            if model.right_tracer and any(exam.has_right_ventricle for exam in self.parts["train"]):
+                trainer.fit(right_agent_stage(model, self.parts, locator_key, self.scene_seed, trainer))
         else:
             trainer.fit(network)
             trainer.fit(locator)
