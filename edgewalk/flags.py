@@ -14,7 +14,8 @@ PROBABLY_WRONG = 0.5
 NOT_MEASURED = 0.0
 
 # `beat` is EDV, ESV, stroke volume and EF. `volumes` is those and every other figure in ml or g.
-Withheld = Literal["beat", "volumes"]
+# Of the right ventricle alone, `rv_ef` is its EF, `rv_beat` that and its ESV, and `rv_volumes` all its figures.
+Withheld = Literal["beat", "volumes", "rv_ef", "rv_beat", "rv_volumes"]
 
 
 @dataclass(frozen=True)

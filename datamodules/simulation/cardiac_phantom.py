@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from edgewalk.datamodules.simulation.noise import smooth_noise
-from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
+from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 
 SLICE_SPACING = 10.0  # mm
 _FULL_SIGNAL = 400  # the voxel value of a shade of 1
@@ -37,8 +37,13 @@ class _Heart:
     muscle_shade: float
 
 
-def phantom_stack(seed: int, contraction: float, size: int = 144, slices: int | None = None) -> Phantom:
-    """Draw one heart, `contraction` of the way from diastole to systole. A seed always gives the same patient."""
+def phantom_stack(
+    seed: int, contraction: float, size: int = 144, slices: int | None = None, right_ventricle: bool = False
+) -> Phantom:
+    """Draw one heart, `contraction` of the way from diastole to systole. A seed always gives the same patient.
+
+    The right ventricle is always drawn, and is labelled on request.
+    """
     rng = np.random.default_rng(seed)
     field_of_view = rng.uniform(230, 280)
     spacing = field_of_view / size
@@ -59,6 +64,8 @@ def phantom_stack(seed: int, contraction: float, size: int = 144, slices: int | 
         elif taper > 0:
             labels[index] = _paint_ventricles(image, from_centre, heart, taper)
         voxels[index] = _as_scanned(rng, image)
+    if not right_ventricle:
+        labels[labels == RIGHT_VENTRICLE] = 0
     return Phantom(voxels * _FULL_SIGNAL, labels, spacing)
 
 
@@ -104,7 +111,7 @@ def _paint_atrium(image: np.ndarray, from_centre: np.ndarray, heart: _Heart) -> 
 
 
 def _paint_ventricles(image: np.ndarray, from_centre: np.ndarray, heart: _Heart, taper: float) -> np.ndarray:
-    """Paint both ventricles. Returns the labels of the left one."""
+    """Paint both ventricles. Returns their labels."""
     resting_radius = heart.resting_radius * taper
     endocardium = resting_radius * heart.shrink
     # The wall keeps its area, so it thickens as the cavity shrinks.
@@ -112,10 +119,12 @@ def _paint_ventricles(image: np.ndarray, from_centre: np.ndarray, heart: _Heart,
 
     # The right ventricle is an oval, of which the left one covers all but a crescent.
     from_right_centre = from_centre.real + epicardium * 0.9 + 0.7j * from_centre.imag
-    image[abs(from_right_centre) < epicardium * 0.8 * heart.shrink] = 0.9 * heart.blood_shade
+    right_oval = abs(from_right_centre) < epicardium * 0.8 * heart.shrink
+    image[right_oval] = 0.9 * heart.blood_shade
 
     radius = _lobed_radius(from_centre, heart.lobes)
     label = np.zeros(image.shape, np.uint8)
+    label[right_oval] = RIGHT_VENTRICLE
     label[radius < epicardium] = MYOCARDIUM
     label[radius < endocardium] = CAVITY
     image[label == MYOCARDIUM] = heart.muscle_shade

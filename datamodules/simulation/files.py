@@ -19,14 +19,16 @@ _BEAT_MS = 800
 _SLICE_THICKNESS = 8  # mm
 
 
-def phantom_cine(seed: int, phases: int, size: int = 144, slices: int | None = None) -> Phantom:
+def phantom_cine(
+    seed: int, phases: int, size: int = 144, slices: int | None = None, right_ventricle: bool = False
+) -> Phantom:
     """Draw one beat from end-diastole, with voxels and labels as (phase, slice, y, x)."""
     times = np.arange(phases) / phases
     angles = np.interp(times, [0, _END_SYSTOLE, 1], [0, np.pi, 2 * np.pi])
     stacks = []
     for angle in angles:
         contraction = (1 - np.cos(angle)) / 2
-        stacks.append(phantom_stack(seed, contraction, size, slices))
+        stacks.append(phantom_stack(seed, contraction, size, slices, right_ventricle))
     return Phantom(
         voxels=np.stack([stack.voxels for stack in stacks]),
         labels=np.stack([stack.labels for stack in stacks]),

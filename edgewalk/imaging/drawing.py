@@ -10,6 +10,7 @@ import numpy as np
 Colour = tuple[int, int, int]
 ANSWER: Colour = (255, 140, 0)
 SECOND: Colour = (0, 190, 255)
+THIRD: Colour = (255, 110, 200)
 TRUTH: Colour = (0, 220, 130)
 START: Colour = (255, 255, 90)
 WHITE: Colour = (255, 255, 255)

@@ -21,6 +21,8 @@ Points = Annotated[
     PlainValidator(lambda points: np.asarray(points, float).reshape(-1, 2).round(CONTOUR_DECIMALS)),
     PlainSerializer(lambda points: points.tolist()),
 ]
+Part = Literal["cavity", "epicardium", "right_ventricle"]
+PARTS: tuple[Part, ...] = ("cavity", "epicardium", "right_ventricle")
 
 
 class SliceContours(Stored):
@@ -41,6 +43,14 @@ class SliceContours(Stored):
     @classmethod
     def empty(cls, phase: int, index: int) -> "SliceContours":
         return cls(phase=phase, slice=index, cavity=NO_CONTOUR, epicardium=NO_CONTOUR, walk=NO_CONTOUR)
+
+    def with_right_ventricle_of(self, other: "SliceContours") -> "SliceContours":
+        pieces = {"right_ventricle": other.right_ventricle, "other_right_ventricle": other.other_right_ventricle}
+        return self.model_copy(update=pieces)
+
+    def rings(self, part: Part) -> list[np.ndarray]:
+        """List the outlines of all pieces of one part."""
+        return [ring for ring in (getattr(self, part), *getattr(self, f"other_{part}")) if len(ring)]
 
 
 def fill(

@@ -8,13 +8,15 @@ import numpy as np
 
 from edgewalk.imaging.mri.stacks import box_of
 from edgewalk.imaging.windows import Window
+from edgewalk.lv.answer import PARTS
 from edgewalk.lv.result import Study
 
 TILES_A_ROW = 32
 LARGEST_TILE = 176  # pixels a side
 JPEG_BLOCK = 8  # tiles are whole blocks, so that none bleeds into the next
 JPEG_QUALITY = 88
-MARGIN = 1.45  # the view's side over that of all contours' box
+MARGIN = 1.45  # the view's side over that of the box round the left ventricle
+MARGIN_ROUND_BOTH = 1.2  # and round both ventricles, whose box is already wide
 NARROWEST_VIEW_MM = 110
 WHITE_PERCENTILE = 99.7
 
@@ -51,15 +53,13 @@ def heart_view(study: Study) -> HeartView:
 def _window(study: Study) -> Window:
     """Frame all contours, or the whole image where there are none."""
     frame = np.diag(study.answer.zoom_mm)
-    outlines = [
-        outline
-        for one in study.contours
-        for outline in (one.cavity, one.epicardium, *one.other_cavity, *one.other_epicardium)
-        if len(outline)
-    ]
+    rings = {part: [ring for one in study.contours for ring in one.rings(part)] for part in PARTS}
+    left = rings["cavity"] + rings["epicardium"]
+    outlines = left + rings["right_ventricle"]
     if outlines:
         centre_mm, side_mm = box_of(np.concatenate(outlines) @ frame.T)
-        side_mm = max(MARGIN * side_mm, NARROWEST_VIEW_MM)
+        left_side_mm = box_of(np.concatenate(left) @ frame.T).side if left else 0
+        side_mm = max(MARGIN * left_side_mm, MARGIN_ROUND_BOTH * side_mm, NARROWEST_VIEW_MM)
     else:
         height, width = study.labels.shape[2:]
         centre_mm, side_mm = box_of(np.array([(-0.5, -0.5), (width - 0.5, height - 0.5)]) @ frame.T)

@@ -10,7 +10,7 @@ import numpy as np
 
 from edgewalk.imaging import drawing
 from edgewalk.imaging.contours import rescale
-from edgewalk.lv.answer import SliceContours
+from edgewalk.lv.answer import PARTS, Part, SliceContours
 from edgewalk.lv.corrections import describe_phases
 from edgewalk.lv.heart_view import TILES_A_ROW, HeartView
 from edgewalk.lv.result import Study
@@ -31,6 +31,16 @@ FIGURES = {
     "volume_ml": ("Cavity volume", "ml"),
     "area_mm2": ("Cavity area", "mm²"),
     "mass_g": ("Myocardial mass", "g"),
+    "rv_ef_percent": ("RV ejection fraction", "%"),
+    "rv_edv_ml": ("RV EDV", "ml"),
+    "rv_esv_ml": ("RV ESV", "ml"),
+    "rv_volume_ml": ("RV volume", "ml"),
+}
+# In the order of drawing.
+COLOURS: dict[Part, drawing.Colour] = {
+    "right_ventricle": drawing.THIRD,
+    "epicardium": drawing.SECOND,
+    "cavity": drawing.ANSWER,
 }
 
 
@@ -50,6 +60,7 @@ class Still(NamedTuple):
     is_counted: bool
     cavity: str  # as an SVG path
     epicardium: str
+    right_ventricle: str
 
 
 def write_report(study: Study, view: HeartView, source: Source | None, path: Path) -> None:
@@ -64,6 +75,7 @@ def write_report(study: Study, view: HeartView, source: Source | None, path: Pat
         "columns": TILES_A_ROW,
         "steps": STEPS_A_PIXEL,
         "counted": study.counted.tolist(),
+        "left_out": _left_out(study),
         "outlines": outlines,
     }
     stills = {
@@ -102,17 +114,17 @@ def _cards(study: Study) -> list[Card]:
     withheld = study.withheld
     texts = {name: f"{value:.1f}" for name in FIGURES if (value := getattr(study, name)) is not None}
     shown = texts.keys() | withheld.keys()
-    if "edv_ml" in shown and ("edv_ml" in texts or "volume_ml" not in texts):
-        shown.discard("volume_ml")  # it would say the same
-    return [
+    for edv, volume in (("edv_ml", "volume_ml"), ("rv_edv_ml", "rv_volume_ml")):
+        if edv in shown and (edv in texts or volume not in texts):
+            shown.discard(volume)  # it would say the same
+    cards = [
         Card(label, texts.get(name, ""), unit, withheld.get(name, ""))
         for name, (label, unit) in FIGURES.items()
         if name in shown
     ]
-
-
-def _rings(largest: np.ndarray, others: tuple[np.ndarray, ...]) -> list[np.ndarray]:
-    return [ring for ring in (largest, *others) if len(ring)]
+    if study.ef_range:
+        cards.insert(1, Card("EF range (9 in 10)", study.ef_range, "%"))
+    return cards
 
 
 def _outlines(contours: SliceContours, view: HeartView) -> dict[str, Any]:
@@ -121,8 +133,7 @@ def _outlines(contours: SliceContours, view: HeartView) -> dict[str, Any]:
         return (on_page * STEPS_A_PIXEL).round().astype(int).ravel().tolist()
 
     return {
-        "cavity": [in_steps(ring) for ring in _rings(contours.cavity, contours.other_cavity)],
-        "epicardium": [in_steps(ring) for ring in _rings(contours.epicardium, contours.other_epicardium)],
+        **{part: [in_steps(ring) for ring in contours.rings(part)] for part in PARTS},
         "walk": in_steps(contours.walk),
     }
 
@@ -137,6 +148,7 @@ def _still(study: Study, view: HeartView, phase: int, index: int, outlines: dict
         is_counted=study.counted[phase, index],
         cavity=path_of("cavity"),
         epicardium=path_of("epicardium"),
+        right_ventricle=path_of("right_ventricle"),
     )
 
 
@@ -146,7 +158,8 @@ def _volume_chart(study: Study) -> Chart | None:
     phases = range(len(study.relative_curve))
     marks = {key.short_name: key.phase for key in _key_phases(study)}
     if study.volume_curve_ml:
-        return line_chart([Series(phases, study.volume_curve_ml)], "Phase", "Cavity volume (ml)", marks)
+        curves = [Series(phases, curve) for curve in (study.volume_curve_ml, study.rv_volume_curve_ml) if curve]
+        return line_chart(curves, "Phase", "Cavity volume (ml)", marks)
     percentages = [100 * share for share in study.relative_curve]
     return line_chart([Series(phases, percentages)], "Phase", "Cavity size (% of largest)", marks)
 
@@ -157,8 +170,12 @@ def _remarks(study: Study, phase: int, index: int) -> list[str]:
     if (origin := study.origin_at(phase, index)) != "model":
         remarks.append(origin)
     if not study.counted[phase, index]:
-        remarks.append("left out")
+        remarks.append(_left_out(study))
     return remarks
+
+
+def _left_out(study: Study) -> str:
+    return "LV left out" if study.has_right_ventricle else "left out"
 
 
 def _slice_note(study: Study, index: int) -> str:
@@ -186,17 +203,13 @@ def overlay(study: Study, view: HeartView) -> np.ndarray:
 def _overlay_tile(study: Study, view: HeartView, key: KeyPhase, index: int) -> np.ndarray:
     grey = cv2.resize(view.tiles[key.phase, index], (OVERLAY_TILE, OVERLAY_TILE))
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-    if study.counted[key.phase, index]:
-        contours = study.contours_at(key.phase, index)
-        rings_by_colour = {
-            drawing.SECOND: _rings(contours.epicardium, contours.other_epicardium),
-            drawing.ANSWER: _rings(contours.cavity, contours.other_cavity),
-        }
-        zoom = OVERLAY_TILE / view.window.width
-        for colour, rings in rings_by_colour.items():
-            for ring in rings:
-                drawing.draw_line(picture, rescale(view.window.from_image(ring), zoom), colour)
-    else:
+    is_counted = study.counted[key.phase, index]
+    if not is_counted:
         picture //= 2
+    zoom = OVERLAY_TILE / view.window.width
+    for part, colour in COLOURS.items():
+        if is_counted or part == "right_ventricle":
+            for ring in study.contours_at(key.phase, index).rings(part):
+                drawing.draw_line(picture, rescale(view.window.from_image(ring), zoom), colour)
     words = [key.short_name, f"slice {index}", *_remarks(study, key.phase, index)]
     return drawing.caption(picture, ", ".join(filter(None, words)))

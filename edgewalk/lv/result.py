@@ -12,6 +12,7 @@ from edgewalk.imaging.mri.scan import in_file_order
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 from edgewalk.lv.answer import Answer, SliceContours, StudyImage, fill
 from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, PutIn, SliceCorrection, StudyRecord
+from edgewalk.lv.right_volumes import with_right_ventricle
 from edgewalk.lv.volumes import Figures, Scale, figure_flags, figures_of, lost_phase_flags, without
 from edgewalk.lv.withheld import withheld_figures
 from edgewalk.results.record import Correction, Record
@@ -38,10 +39,16 @@ class Study(Result, Figures):
         phases = ({"ed": 0, "es": 1} if answer.is_ed_and_es else {}) | self.chosen_phases
         figures = figures_of(self.labels, answer.scale, self.counted, phases.get("ed"), phases.get("es"))
         lost = lost_phase_flags(self.labels, figures)
-        figures = without(figures, {flag.withholds for flag in answer.flags + lost})
+        self.has_right_ventricle = answer.has_right_ventricle or any(len(one.right_ventricle) for one in self.contours)
+        withheld = {flag.withholds for flag in answer.flags + lost}
+        right_flags: list[Flag] = []
+        if self.has_right_ventricle:
+            figures, right_flags = with_right_ventricle(without(figures, withheld), self.labels, answer.scale)
+        figures = without(figures, withheld)
         Figures.__init__(self, **vars(figures))
         self.answered_flags = [flag for flag in answer.flags if self._is_answered(flag)]
         self.flags = [flag for flag in answer.flags if flag not in self.answered_flags] + lost + figure_flags(figures)
+        self.flags += right_flags
 
     def with_record(self, record: Record) -> Self:
         return type(self)(self.name, self.answer, self.image, record)
@@ -61,16 +68,26 @@ class Study(Result, Figures):
                 self._replace_left_ventricle(one)
         if isinstance(correction, Paint):
             for painted in correction.slices:
-                labels = painted.labels(self.answer.shape[2:])
-                self._replace_slice(_contours_of(labels, painted.phase, painted.slice), labels)
+                self._paint(painted.phase, painted.slice, painted.labels(self.answer.shape[2:]))
+
+    def _paint(self, phase: int, index: int, labels: np.ndarray) -> None:
+        """Take a painted slice. Painting only the right ventricle keeps the left one's contours, and its doubts."""
+        outlined = _contours_of(labels, phase, index)
+        before = self.labels[phase, index]
+        is_changed = labels != before
+        if not is_changed.any() or np.isin([labels[is_changed], before[is_changed]], (CAVITY, MYOCARDIUM)).any():
+            self._replace_slice(outlined, labels)
+            return
+        self.labels[phase, index] = labels
+        edited = self.contours_at(phase, index).model_copy(update={"origin": "edited"})
+        self._contours[phase, index] = edited.with_right_ventricle_of(outlined)
 
     def _replace_left_ventricle(self, contours: SliceContours) -> None:
         """Take a slice's cavity and wall from `contours`, and keep its right ventricle."""
         labels = fill(contours.cavity, contours.epicardium, self.answer.shape[2:])
         labels[(labels == 0) & (self.labels[contours.phase, contours.slice] == RIGHT_VENTRICLE)] = RIGHT_VENTRICLE
         before = self.contours_at(contours.phase, contours.slice)
-        kept = {"right_ventricle": before.right_ventricle, "other_right_ventricle": before.other_right_ventricle}
-        self._replace_slice(contours.model_copy(update=kept), labels)
+        self._replace_slice(contours.with_right_ventricle_of(before), labels)
 
     def _replace_slice(self, contours: SliceContours, labels: np.ndarray) -> None:
         self.labels[contours.phase, contours.slice] = labels
@@ -94,6 +111,10 @@ class Study(Result, Figures):
     @property
     def model(self) -> dict[str, Any]:
         return self.answer.model
+
+    @property
+    def convention(self) -> str | None:
+        return self.answer.convention
 
     @property
     def series(self) -> list[int]:
@@ -129,7 +150,17 @@ class Study(Result, Figures):
     @property
     def withheld(self) -> dict[str, str]:
         """The cause for each figure that is withheld."""
-        return withheld_figures(self, self.flags, self.scale, *self.counted.shape) if self.status == "ok" else {}
+        if self.status != "ok":
+            return {}
+        phases, slices = self.counted.shape
+        return withheld_figures(self, self.flags, self.scale, phases, slices, self.has_right_ventricle)
+
+    @property
+    def ef_range(self) -> str | None:
+        """The EF's range in words, in whole percentages."""
+        if self.ef_low_percent is None or self.ef_high_percent is None:
+            return None
+        return f"{self.ef_low_percent:.0f} to {self.ef_high_percent:.0f}"
 
     @property
     def status(self) -> str:
@@ -165,6 +196,7 @@ class Study(Result, Figures):
             "edited": self.edited,
             "mask_edited": self.mask_edited,
             "model": self.model,
+            "convention": self.convention,
             "series": self.series,
             "scale": asdict(self.scale),
             "axes": self.axes,
@@ -177,9 +209,12 @@ class Study(Result, Figures):
         figures = [
             ("EDV {:.1f} ml", self.edv_ml),
             ("ESV {:.1f} ml", self.esv_ml),
-            ("EF {:.1f}%", self.ef_percent),
+            ("EF {:.1f}%" + (f" ({self.ef_range})" if self.ef_range else ""), self.ef_percent),
             ("volume {:.1f} ml", None if self.edv_ml else self.volume_ml),
             ("area {:.1f} mm2", self.area_mm2),
+            ("RV EDV {:.1f} ml", self.rv_edv_ml),
+            ("RV EF {:.1f}%", self.rv_ef_percent),
+            ("RV volume {:.1f} ml", None if self.rv_edv_ml else self.rv_volume_ml),
         ]
         parts = [form.format(value) for form, value in figures if value is not None]
         if self.series:

@@ -6,8 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from edgewalk.console import tell
 from edgewalk.errors import InputError
+from edgewalk.imaging.mri.stacks import RIGHT_VENTRICLE
 from edgewalk.lv.answer import SliceContours
 from edgewalk.lv.corrections import ChoosePhase, LeaveOut, PutIn
 from edgewalk.lv.result import Study
@@ -16,6 +19,12 @@ from edgewalk.results.record import Correction
 from edgewalk.results.revising import Review, revise_result
 
 SLICE_AND_PHASES = re.compile(r"(?P<slice>\d+)(?:@(?P<first>\d+|ed|es)(?:-(?P<last>\d+|ed|es))?)?")
+RV_FIGURES = {
+    "rv_volume_ml": "volume (ml)",
+    "rv_edv_ml": "EDV (ml)",
+    "rv_esv_ml": "ESV (ml)",
+    "rv_ef_percent": "EF (%)",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +53,7 @@ class StudyOptions:
             corrections.append(PutIn(slice=index, phases=phases, contours=contours))
         if self.leave_out or self.put_in:
             corrections += self._hold_named_phases(chosen, study.corrected(corrections))
+            _tell_about_right_ventricle(chosen, study.corrected(corrections))
         return corrections
 
     def _hold_named_phases(self, before: Study, after: Study) -> list[Correction]:
@@ -86,6 +96,32 @@ def revise_study(path: Path, review: Review, options: StudyOptions) -> None:
             f"The edits to slice {', '.join(map(str, sorted(kept)))} stay: format version 1 did not keep the model's"
             " own contours there. Segment the scan into another folder to get them."
         )
+
+
+def _tell_about_right_ventricle(before: Study, after: Study) -> None:
+    """Say what leaving out or putting in the left ventricle's slices does to the right one, and what it does not."""
+    if not after.has_right_ventricle:
+        return
+    left_out = np.argwhere(before.counted & ~after.counted).tolist()
+    if kept := sorted({index for phase, index in left_out if len(after.contours_at(phase, index).right_ventricle)}):
+        tell(
+            f"The right ventricle still counts in slice {', '.join(map(str, kept))}."
+            " To take it out too, erase label 3 there in the mask."
+        )
+    changes = [
+        f"{label} from {_shown(getattr(before, name))} to {_shown(getattr(after, name))}"
+        for name, label in RV_FIGURES.items()
+        if getattr(before, name) != getattr(after, name) and (name != "rv_volume_ml" or after.ed_phase is None)
+    ]
+    if changes:
+        same_phases = (before.ed_phase, before.es_phase) == (after.ed_phase, after.es_phase)
+        is_covered = same_phases and ((before.labels == RIGHT_VENTRICLE) & (after.labels != RIGHT_VENTRICLE)).any()
+        cause = "the slice put in covers part of it" if is_covered else "it is measured at the left one's ED and ES"
+        tell(f"The right ventricle's figures change, as {cause}: {', '.join(changes)}.")
+
+
+def _shown(figure: float | None) -> str:
+    return "none" if figure is None else f"{figure:.1f}"
 
 
 def _slices(text: str | None, option: str, study: Study) -> list[tuple[int, list[int] | None]]:

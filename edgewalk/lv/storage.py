@@ -131,12 +131,30 @@ FIGURES = {
     "area_mm2": "Area (mm²)",
 }
 COPIED_COLUMNS = ("status", *FIGURES, "ed_phase", "es_phase", "confidence", "doubtful", "edited")
+# A `result.json` may lack these. New columns go here, so that none of the others moves.
+LATER_COLUMNS = (
+    "ef_low_percent",
+    "ef_high_percent",
+    "rv_volume_ml",
+    "rv_edv_ml",
+    "rv_esv_ml",
+    "rv_ef_percent",
+    "convention",
+)
+RV_FIGURES = {
+    "rv_lone_volume_ml": "RV volume (ml)",
+    "rv_edv_ml": "RV EDV (ml)",
+    "rv_esv_ml": "RV ESV (ml)",
+    "rv_ef_percent": "RV EF (%)",
+}
 
 
 def _summary_rows(summary: dict[str, Any]) -> list[Row]:
     row = {column: summary[column] for column in COPIED_COLUMNS}
+    row |= {column: summary.get(column) for column in LATER_COLUMNS}
     row["flags"] = " ".join(flag["message"] for flag in summary["flags"])
-    # These two are for the index alone.
+    # These three are for the index alone.
+    row["rv_lone_volume_ml"] = None if row["rv_edv_ml"] else row["rv_volume_ml"]
     row["answered"] = " ".join(flag["message"] for flag in summary.get("answered_flags", ()))
     row["withheld"] = summary.get("withheld", {})
     return [row | {"verdict": summary.get("verdict"), "verdict_note": summary.get("verdict_note", "")}]
@@ -146,7 +164,14 @@ SUMMARY = Table(
     file="summary.csv",
     columns=("study", *COPIED_COLUMNS, "flags", "format_version"),
     added_columns=("source", *REVIEW_COLUMNS),
+    later_columns=LATER_COLUMNS,
     name_column="study",
     rows=_summary_rows,
 )
-LV_JOB = Job(StudyFolder, "Left ventricle", (SUMMARY,), FIGURES)
+LV_JOB = Job(
+    StudyFolder,
+    "Cardiac function",
+    (SUMMARY,),
+    FIGURES | RV_FIGURES,
+    {"ef_percent": ("ef_low_percent", "ef_high_percent")},
+)

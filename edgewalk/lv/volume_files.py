@@ -3,18 +3,22 @@
 import zlib
 from pathlib import Path
 
+import cv2
 import nibabel
 import numpy as np
 
 from edgewalk.errors import InputError, first_line, library_errors, prefix_errors
 from edgewalk.files import atomic_write
 from edgewalk.imaging.mri.scan import from_file_order, in_file_order
-from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
+from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 from edgewalk.lv.answer import Answer, StudyImage
 
 IMAGE = "image.nii.gz"
 MASK = "mask.nii.gz"
 GZIP_FORMAT = 31  # zlib's `wbits` for it
+# Of a ventricle's rim, the share that is myocardium. In ACDC's and M&Ms' training and validation labels it is over
+# 0.95 for the left one, and 0.4 at most for the right one.
+WALLED_ABOVE = 0.7
 
 
 def write_volume(path: Path, values: np.ndarray, answer: Answer, header: nibabel.Nifti1Header) -> None:
@@ -44,9 +48,23 @@ def read_mask(folder: Path, axes: tuple[int, ...], shape: tuple[int, ...], orien
         values = np.asarray(image.dataobj).reshape(shape)
         # Some viewers save labels as scaled integers, which come back a little off.
         labels = values if values.dtype.kind in "iu" else values.round(2)
-        if not ((labels == 0) | (labels == CAVITY) | (labels == MYOCARDIUM)).all():
-            raise InputError("holds labels other than 0, 1 (cavity) and 2 (myocardium)")
-    return from_file_order(labels.astype(np.uint8), axes)
+        if not ((labels == 0) | (labels == CAVITY) | (labels == MYOCARDIUM) | (labels == RIGHT_VENTRICLE)).all():
+            raise InputError("holds labels other than 0, 1 (cavity), 2 (myocardium) and 3 (right ventricle)")
+        mask = from_file_order(labels.astype(np.uint8), axes)
+        if _is_walled(mask, RIGHT_VENTRICLE) and not _is_walled(mask, CAVITY):
+            raise InputError(
+                "has label 3 inside the myocardium, as ACDC's masks do, but here 1 is the left ventricle's cavity"
+                " and 3 the right ventricle"
+            )
+    return mask
+
+
+def _is_walled(mask: np.ndarray, label: int) -> bool:
+    """Tell whether the myocardium surrounds a label."""
+    rows = mask.reshape(-1, mask.shape[-1])
+    region = (rows == label).astype(np.uint8)
+    rim = rows[cv2.dilate(region, None) > region]
+    return bool(np.count_nonzero(rim == MYOCARDIUM) > WALLED_ABOVE * len(rim))
 
 
 def orientation_of(header: nibabel.Nifti1Header) -> str | None:

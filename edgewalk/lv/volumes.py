@@ -74,7 +74,7 @@ class Figures:
     rv_edv_ml: float | None = None
     rv_esv_ml: float | None = None
     rv_ef_percent: float | None = None
-    rv_volume_curve_ml: list[float] | None = None
+    rv_volume_curve_ml: list[float | None] | None = None  # None in a phase that lacks part of it
 
 
 def figures_of(
@@ -139,7 +139,12 @@ def without(figures: Figures, withheld: Collection[Withheld | None]) -> Figures:
         figures = replace(figures, rv_edv_ml=None, rv_esv_ml=None, rv_ef_percent=None)
     if "volumes" in withheld:
         figures = replace(figures, volume_ml=None, mass_g=None, volume_curve_ml=None)
-        figures = replace(figures, rv_volume_ml=None, rv_volume_curve_ml=None)
+    if "volumes" in withheld or "rv_volumes" in withheld:
+        figures = replace(figures, rv_volume_ml=None, rv_edv_ml=None, rv_volume_curve_ml=None)
+    if "rv_volumes" in withheld or "rv_beat" in withheld:
+        figures = replace(figures, rv_esv_ml=None, rv_ef_percent=None)
+    if "rv_ef" in withheld:
+        figures = replace(figures, rv_ef_percent=None)
     return figures
 
 

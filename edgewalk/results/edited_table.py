@@ -15,7 +15,7 @@ from edgewalk.results.job import ROW_KEY, Table
 from edgewalk.results.listing import Listing, could_have_shown, keyed_line
 from edgewalk.results.row_keys import RowKey, is_unedited, row_id_in
 from edgewalk.results.row_places import Place, Places
-from edgewalk.tables import Sheet, cell_text, csv_line, parse_sheet
+from edgewalk.tables import Sheet, cell_text, column_name, csv_line, parse_sheet
 
 REMOVED = "removed"  # the status of a row that is kept for its notes alone
 SPARE_CELL = -1  # the empty last cell of every row, which stands for any column that the table lacks
@@ -39,14 +39,14 @@ class TypedRow:
 
 
 class EditedTable:
-    def __init__(self, table: Table, path: Path, content: bytes) -> None:
+    def __init__(self, table: Table, path: Path, content: bytes, last_written: bytes) -> None:
         self.table = table
         self.path = path
         self.content = content
         required = [table.name_column, *(column for column in table.editable if column in table.columns)]
         sheet = parse_sheet(content, path, required) if content.strip() else Sheet(list(table.all_columns), [])
         width = max([len(sheet.header), *(len(cells) for _, cells in sheet.rows)])
-        self.positions = _own_positions(sheet, table)
+        self.positions = _own_positions(sheet, table, _written_header(last_written))
         self._editable_cells = itemgetter(*(self.positions.get(column, SPARE_CELL) for column in table.editable))
         self._key_at = self.positions.get(ROW_KEY, SPARE_CELL)
         self.rows = [self._row(line, cells + [""] * (width + 1 - len(cells))) for line, cells in sheet.rows]
@@ -105,11 +105,11 @@ class EditedTable:
     def notes_lost_since(self, last_written: bytes) -> Counter[str]:
         """Count, by heading, the user's cells that are now empty or gone, in rows that are still there."""
         lost: Counter[str] = Counter()
-        header = next(csv.reader(line.decode("utf-8-sig") for line in io.BytesIO(last_written)), [])
-        own_count = len(self.table.all_columns)
-        if len(header) <= own_count:
+        header = _written_header(last_written)
+        if ROW_KEY not in header[:-1]:  # the user's columns follow it
             return lost
-        key_at = self.table.all_columns.index(ROW_KEY)
+        key_at = header.index(ROW_KEY)
+        own_count = key_at + 1
         now = {row.key.row_id: row.cells for row in self.rows if row.key}
         for _, cells in parse_sheet(last_written, self.path, [ROW_KEY]).rows:
             typed = now.get(row_id_in(cells[key_at]))
@@ -130,7 +130,7 @@ class EditedTable:
         earlier_notes = {}
         lacks_rows = len(typed) < sum(len(listing["lines"][self.table.file]) for listing in listings.values())
         if columns and lacks_rows and last_written != self.content:
-            earlier = EditedTable(self.table, self.path, last_written)
+            earlier = EditedTable(self.table, self.path, last_written, last_written)
             earlier.find_places(listings)
             earlier_notes = {row.place.row: earlier._notes(row, columns) for row in earlier.rows if row.place}
         no_notes = "," * len(columns)
@@ -174,7 +174,11 @@ class EditedTable:
         return csv_line(["", *cells]) if any(cells) else "," * len(cells)
 
 
-def _own_positions(sheet: Sheet, table: Table) -> dict[str, int]:
+def _written_header(last_written: bytes) -> list[str]:
+    return next(csv.reader(line.decode("utf-8-sig") for line in io.BytesIO(last_written)), [])
+
+
+def _own_positions(sheet: Sheet, table: Table, written_header: list[str]) -> dict[str, int]:
     """Find our columns. A user's `Status` beside our `status` stays theirs, as does their `source` in version 1."""
     names = sheet.names
     is_version_1 = ROW_KEY not in names and not set(table.added_columns) <= set(names)
@@ -184,4 +188,22 @@ def _own_positions(sheet: Sheet, table: Table) -> dict[str, int]:
             positions[column] = sheet.header.index(column)
         elif column in names:
             positions[column] = names.index(column)
+    for column in set(table.later_columns) & set(positions):
+        if _is_users_namesake(column, names, table, list(map(column_name, written_header)) or names):
+            del positions[column]
     return positions
+
+
+def _is_users_namesake(column: str, names: list[str], table: Table, written: list[str]) -> bool:
+    """Tell whether a column named like one of ours is the user's, such as an `rv_edv_ml` from another program.
+
+    `names` are the sheet's. `written` are those that it was last written with: ours up to the key, then the user's.
+    """
+    key_at = written.index(ROW_KEY) if ROW_KEY in written else len(written)
+    has_all_ours = set(table.all_columns) <= set(names)
+    if column not in written[:key_at]:
+        return not has_all_ours
+    if column not in written[key_at:] or names.count(column) > 1:
+        return False
+    # It was written twice, and is there once: the sheet is older, or one of the two was deleted.
+    return names.index(column) > names.index(ROW_KEY) if ROW_KEY in names else not has_all_ours

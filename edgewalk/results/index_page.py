@@ -40,7 +40,9 @@ def write_index(out: Path, job: Job, rows: Sequence[Row]) -> None:
     folder = _common_folder(rows)
     states = [_states(row) for row in rows]
     counts = Counter(state for of_row in states for state in of_row)
-    lines = [_line(row, row[name_column], of_row, figures, folder) for row, of_row in zip(rows, states, strict=True)]
+    lines = [
+        _line(row, row[name_column], of_row, figures, job, folder) for row, of_row in zip(rows, states, strict=True)
+    ]
     write_page(
         out / INDEX,
         "index.html",
@@ -84,7 +86,7 @@ def _states(row: Row) -> list[str]:
     return states
 
 
-def _line(row: Row, name: str, states: list[str], figures: Collection[str], folder: str) -> str:
+def _line(row: Row, name: str, states: list[str], figures: Collection[str], job: Job, folder: str) -> str:
     if row["status"] == "error":
         title = escape(name)
         confidence = NO_FIGURE
@@ -92,17 +94,19 @@ def _line(row: Row, name: str, states: list[str], figures: Collection[str], fold
         title = f'<a href="./{quote_from_bytes(os.fsencode(name))}/{REPORT}">{escape(name)}</a>'
         confidence = f"<td>{row['confidence']:.2f}</td>"
     source = escape((row.get("source") or "").removeprefix(folder))
-    cells = "".join([_cell(row, figure) for figure in figures])
+    cells = "".join([_cell(row, figure, job.ranges.get(figure)) for figure in figures])
     return (
         f'<tr class="{" ".join(states)}"><td>{title} <small>{source}</small></td><td>{_badges(row, states)}</td>'
         f"{cells}{confidence}<td>{_remarks(row)}</td></tr>\n"
     )
 
 
-def _cell(row: Row, figure: str) -> str:
+def _cell(row: Row, figure: str, ends: tuple[str, str] | None) -> str:
     value = row.get(figure)
     if value is None:
         return WITHHELD if figure in row.get("withheld", ()) else NO_FIGURE
+    if ends and all(row.get(end) is not None for end in ends):
+        return f"<td>{value:.1f} <small>{row[ends[0]]:.0f} to {row[ends[1]]:.0f}</small></td>"
     return f"<td>{value}</td>" if isinstance(value, int) else f"<td>{value:.1f}</td>"
 
 

@@ -1,7 +1,7 @@
 """What a cohort needs to know of its job, LV or CSCR."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from edgewalk.results.folder import ResultFolder
@@ -22,6 +22,7 @@ class Table:
     added_columns: tuple[str, ...]  # since then; they follow, so that no column has moved
     name_column: str
     rows: Callable[[dict[str, Any]], list[Row]]  # from `result.json`; the cohort adds the name and the key
+    later_columns: tuple[str, ...] = ()  # a table with keys may lack these, or have a user's column of that name
     editable: tuple[str, ...] = REVIEW_COLUMNS
     row_columns: tuple[str, ...] = ()  # those that tell one result's rows apart; without any, it has one row
     # From a row as it is typed, the row as it was written, and the result: corrections beyond verdicts and notes.
@@ -29,7 +30,7 @@ class Table:
 
     @property
     def all_columns(self) -> tuple[str, ...]:
-        return (*self.columns, *self.added_columns, ROW_KEY)
+        return (*self.columns, *self.added_columns, *self.later_columns, ROW_KEY)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Job:
     title: str
     tables: tuple[Table, ...]  # the first has a row a result, and lists the inputs that failed
     figures: Mapping[str, str]  # the index page's columns: keys of that row, with their labels
+    ranges: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # by figure, the keys of its range's ends
 
     @property
     def task(self) -> str:

@@ -91,7 +91,7 @@ class Refresh:
         for table in self.cohort.job.tables:
             on_disk = self._on_disk[table.file] = _on_disk(self.cohort, table)
             last_written = self._last_written[table.file] = _last_written(self.cohort, table)
-            self._tables.append(EditedTable(table, self.cohort.out / table.file, on_disk or last_written))
+            self._tables.append(EditedTable(table, self.cohort.out / table.file, on_disk or last_written, last_written))
 
     def _was_saved(self, edited: EditedTable) -> bool:
         return self._on_disk[edited.table.file] != self._last_written[edited.table.file]

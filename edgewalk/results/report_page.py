@@ -52,7 +52,8 @@ def _labels_by_cause(cards: list[Card]) -> dict[str, list[str]]:
     labels: dict[str, list[str]] = {}
     for card in cards:
         if card.withheld_because:
-            labels.setdefault(card.withheld_because, []).append(card.label.lower())
+            words = [word if word.isupper() else word.lower() for word in card.label.split()]
+            labels.setdefault(card.withheld_because, []).append(" ".join(words))
     return labels
 
 

@@ -19,7 +19,7 @@ from edgewalk.imaging.dicom.identity import REQUIRED, identity_of
 from edgewalk.imaging.dicom.layout import Layout
 from edgewalk.imaging.dicom.planes import Plane
 from edgewalk.imaging.mri.scan import Scan
-from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
+from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 
 SERIES_NUMBER_OFFSET = 9000  # so that viewers list the segmentation after the scanner's own series
 LARGEST_SERIES_NUMBER = 2**31 - 1
@@ -34,17 +34,18 @@ class Structure(NamedTuple):
     snomed_meaning: str
 
 
-STRUCTURES = (
+LEFT_STRUCTURES = (
     Structure(CAVITY, "LV cavity", "87878005", "Left ventricle"),
     Structure(MYOCARDIUM, "LV myocardium", "74281007", "Myocardium"),
 )
+RIGHT_STRUCTURE = Structure(RIGHT_VENTRICLE, "RV cavity", "53085002", "Right ventricle")
 
 
 def encode_segmentations(scan: Scan, mask: np.ndarray, edited: bool = False) -> dict[str, bytes]:
     """Encode a mask of shape (phase, slice, y, x) as one file a phase, all in one series. Gives them by name."""
     # The library's own message may quote the patient's header.
     with library_errors(lambda error: f"the source's header cannot be put in a Segmentation ({type(error).__name__})"):
-        series = _SegmentationSeries.of(scan, edited)
+        series = _SegmentationSeries.of(scan, edited, has_right_ventricle=bool((mask == RIGHT_VENTRICLE).any()))
         return {f"phase_{phase:02}.dcm": series.encode(phase, labels) for phase, labels in enumerate(mask)}
 
 
@@ -57,19 +58,22 @@ class _SegmentationSeries:
     identity: pydicom.Dataset
     stand_ins: list[pydicom.Dataset]
     segments: list[highdicom.seg.SegmentDescription]
+    description: str
     uid: str
     software_version: str
 
     @classmethod
-    def of(cls, scan: Scan, edited: bool) -> "_SegmentationSeries":
+    def of(cls, scan: Scan, edited: bool, has_right_ventricle: bool) -> "_SegmentationSeries":
         layout = Layout.of([planes[0] for planes in scan.frames if planes])
         software_version = version("edgewalk")
+        structures = (*LEFT_STRUCTURES, RIGHT_STRUCTURE) if has_right_ventricle else LEFT_STRUCTURES
         return cls(
             scan,
             layout,
             identity=identity_of(layout.model.frame),
             stand_ins=_stand_ins(scan, layout),
-            segments=_describe_segments(edited, software_version),
+            segments=_describe_segments(structures, edited, software_version),
+            description=f"edgewalk {'LV and RV' if has_right_ventricle else 'LV'} (research only)",
             uid=generate_uid(),
             software_version=software_version,
         )
@@ -88,7 +92,7 @@ class _SegmentationSeries:
             manufacturer_model_name="edgewalk",
             software_versions=self.software_version,
             device_serial_number="none",
-            series_description="edgewalk LV (research only)",
+            series_description=self.description,
         )
         segmentation.update(self.identity)
         if self.scan.slab_mm:  # no one distance is true
@@ -128,7 +132,9 @@ class _SegmentationSeries:
         return source
 
 
-def _describe_segments(edited: bool, software_version: str) -> list[highdicom.seg.SegmentDescription]:
+def _describe_segments(
+    structures: tuple[Structure, ...], edited: bool, software_version: str
+) -> list[highdicom.seg.SegmentDescription]:
     algorithm = highdicom.AlgorithmIdentificationSequence(
         name="edgewalk", family=codes.DCM.ArtificialIntelligence, version=software_version
     )
@@ -141,7 +147,7 @@ def _describe_segments(edited: bool, software_version: str) -> list[highdicom.se
             algorithm_type="SEMIAUTOMATIC" if edited else "AUTOMATIC",
             algorithm_identification=algorithm,
         )
-        for structure in STRUCTURES
+        for structure in structures
     ]
 
 

@@ -3,7 +3,7 @@
 // A view is the part of an image that fills the canvas: { image, left, top, width, height }, in the image's pixels.
 // Points are [x, y] in the same pixels, from the view's top left corner. A pixel's centre is at 0.5.
 
-const COLOURS = { cavity: "#ff8c00", epicardium: "#00beff", start: "#ffff5a", agent: "#fff", leftOut: "#ccc" };
+const COLOURS = { cavity: "#ff8c00", epicardium: "#00beff", rightVentricle: "#ff6ec8", start: "#ffff5a", agent: "#fff", leftOut: "#ccc" };
 
 // Each line is { points, colour, closed, dashed }, and each dot { point, colour }.
 // `lineWidth` is in the screen's CSS pixels, so that lines look alike on canvases of any size.
@@ -35,10 +35,11 @@ function drawScan(canvas, view, { lines = [], dots = [], dimmed = false, lineWid
   }
 }
 
-// The lines of a heart's slice, from its lists of rings. One that does not count is grey and dashed.
-function heartLines({ cavity, epicardium }, counted = true) {
+// The lines of a heart's slice, from its lists of rings. A left ventricle that does not count is grey and dashed.
+function heartLines({ cavity, epicardium, rightVentricle }, counted = true) {
   const line = (colour) => (points) => ({ points, colour: counted ? colour : COLOURS.leftOut, dashed: !counted });
-  return [...epicardium.map(line(COLOURS.epicardium)), ...cavity.map(line(COLOURS.cavity))];
+  const right = rightVentricle.map((points) => ({ points, colour: COLOURS.rightVentricle }));
+  return [...right, ...epicardium.map(line(COLOURS.epicardium)), ...cavity.map(line(COLOURS.cavity))];
 }
 
 // The first `share` of an agent's walk, with where it began and where it has got to.

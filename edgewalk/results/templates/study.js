@@ -2,16 +2,16 @@ const BEAT_MS = 1200, SLOWEST_PHASE_MS = 500, WALK_MS = 2500, WALK_FRAME_MS = 30
 const WALK_HELD_UNTIL = 1.15; // the finished walk stays a moment
 const byId = (id) => document.getElementById(id);
 const thumbnails = [...document.querySelectorAll(".slice")];
-const dots = [...document.querySelectorAll(".chart circle")];
+const dots = [...document.querySelectorAll(".curves .series0 circle")];
 
 let phase = cine.ed ?? 0, playing = null, walking = null, walked = null;
 const traced = [...thumbnails.keys()].filter((slice) => outlinesAt(slice).cavity.length);
 let chosen = traced[traced.length >> 1] ?? cine.slices >> 1;
 
 function outlinesAt(slice) {
-  const { cavity = [], epicardium = [], walk = [] } = cine.outlines[`${phase},${slice}`] ?? {};
+  const { cavity = [], epicardium = [], right_ventricle = [], walk = [] } = cine.outlines[`${phase},${slice}`] ?? {};
   const pointsOf = (steps) => Array.from({ length: steps.length / 2 }, (_, at) => [steps[2 * at] / cine.steps, steps[2 * at + 1] / cine.steps]);
-  return { cavity: cavity.map(pointsOf), epicardium: epicardium.map(pointsOf), walk: pointsOf(walk) };
+  return { cavity: cavity.map(pointsOf), epicardium: epicardium.map(pointsOf), rightVentricle: right_ventricle.map(pointsOf), walk: pointsOf(walk) };
 }
 
 function paint(canvas, slice, lineWidth) {
@@ -31,7 +31,7 @@ function draw() {
   });
   paint(byId("large"), chosen, 1.8);
   byId("slice-label").textContent = `Slice ${chosen}`;
-  const states = [phase === cine.ed && "ED", phase === cine.es && "ES", !cine.counted[phase][chosen] && "left out"];
+  const states = [phase === cine.ed && "ED", phase === cine.es && "ES", !cine.counted[phase][chosen] && cine.left_out];
   byId("state-label").textContent = states.filter(Boolean).join(", ");
   if (cine.phases === 1) return;
   byId("phase").value = phase;
@@ -105,7 +105,7 @@ if (cine.phases > 1) {
 if (cine.ed !== null) {
   byId("ed").onclick = () => showPhase(cine.ed);
   byId("es").onclick = () => showPhase(cine.es);
-  document.querySelector(".chart").onclick = showNearestPhase;
+  document.querySelector(".curves .chart").onclick = showNearestPhase;
 }
 byId("walk").hidden = !Object.values(cine.outlines).some((outlines) => outlines.walk.length);
 byId("walk").onclick = replayWalk;

@@ -6,6 +6,7 @@ import nibabel
 import numpy as np
 import pydicom
 import pytest
+from pydicom.sr.codedict import codes
 from support import result_of
 from support.dicom_studies import PIXEL_MM, VOXELS, changed, cine_series, enhanced, with_more_rows, write_and_read
 from support.identity import texts_in
@@ -71,6 +72,15 @@ def stills(number=5, slices=range(7), **values):
 def segmentation_of(folder, images):
     scan = write_and_read(folder, images)
     return highdicom.seg.segread(io.BytesIO(encode_segmentations(scan, LABELS)["phase_00.dcm"]))
+
+
+def test_the_right_ventricle_is_a_third_segment_where_the_mask_has_one(tmp_path):
+    assert segmentation_of(tmp_path / "left", stills()).segment_numbers == [1, 2]
+    labels = np.where(LABELS == 0, 3, LABELS).astype(np.uint8)
+    encoded = encode_segmentations(write_and_read(tmp_path / "both", stills()), labels)
+    segmentation = highdicom.seg.segread(io.BytesIO(encoded["phase_00.dcm"]))
+    assert segmentation.get_segment_description(3).segmented_property_type == codes.cid7152.RightVentricle
+    assert (segmentation.get_volume(combine_segments=True).array[::-1] == labels[0]).all()
 
 
 def assert_holds_labels(segmentation):
