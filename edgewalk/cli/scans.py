@@ -36,6 +36,10 @@ def segment(
     out: Out,
     pairs: Annotated[bool, Option("--pairs", help="Read X_ED and X_ES, or X/ed and X/es, as one study X.")] = False,
     model: ModelName = None,
+    convention: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Whose readers to draw like: with the shipped weights, acdc (default) or mnms."),
+    ] = None,
     spacing: Annotated[str | None, Option(metavar="X,Y,Z", help="Voxel size in mm, in place of the file's.")] = None,
     series: Annotated[str | None, Option(metavar="N,N", help="The DICOM series numbers to use.")] = None,
     dicom_seg: Annotated[
@@ -46,13 +50,15 @@ def segment(
     shard: ShardOption = None,
     device: Device = "cpu",
 ) -> None:
-    """Trace the left ventricle; give volumes, ejection fraction and mass."""
+    """Trace the ventricles; give volumes, ejection fraction and mass."""
     options = _batch_options(overwrite, jobs, shard)
     sizes = _numbers(float, spacing, "--spacing")
     series_numbers = _numbers(int, series, "--series")
     from edgewalk.lv.batch import Segmenting, segment_all
 
-    method = Segmenting(model=model, device=device, spacing=sizes, series=series_numbers, dicom_seg=dicom_seg)
+    method = Segmenting(
+        model=model, convention=convention, device=device, spacing=sizes, series=series_numbers, dicom_seg=dicom_seg
+    )
     _finish(out, segment_all(inputs, out, method, options, pairs))
 
 

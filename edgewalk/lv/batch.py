@@ -32,6 +32,7 @@ from edgewalk.results.source import Input, Source
 @dataclass(frozen=True, kw_only=True)
 class Segmenting(Method[StudyFolder]):
     model: str | None = None
+    convention: str | None = None
     device: str = "cpu"
     spacing: list[float] | None = None
     series: list[int] | None = None
@@ -41,7 +42,13 @@ class Segmenting(Method[StudyFolder]):
         return load_model(LVModel, self.model, self.device)
 
     def settings(self) -> tuple[object, ...]:
-        return self._model().weights_sha256, self.spacing, self.series
+        model = self._model()
+        settings = (model.weights_sha256, self.spacing, self.series)
+        convention = model.convention_named(self.convention)  # so that naming the default changes nothing
+        return (*settings, convention) if convention else settings
+
+    def _segment(self, scan: Scan, folder: StudyFolder) -> Study:
+        return segment_scan(scan, folder.path.name, self._model(), self.spacing, convention=self.convention)
 
     def version_1_origins(self, one: Input) -> list[str]:
         return [version1.origin_fingerprint(os.path.realpath(path)) for path in _version_1_paths(one.payload)]
@@ -51,12 +58,12 @@ class Segmenting(Method[StudyFolder]):
             yield version1.status_fingerprint([path], out, (*self.settings(), dicom_seg))
 
     def repeats_version_1(self, one: Input, folder: StudyFolder) -> bool:
-        study = segment_scan(read_study(one.payload, self.series), folder.path.name, self._model(), self.spacing)
+        study = self._segment(read_study(one.payload, self.series), folder)
         return is_same_answer(folder.read().answer, study.answer)
 
     def write_result(self, one: Input, folder: StudyFolder, source: Source, first_revision: int) -> Study:
         scan = read_study(one.payload, self.series)
-        study = segment_scan(scan, folder.path.name, self._model(), self.spacing)
+        study = self._segment(scan, folder)
         if first_revision:
             study = study.with_record(StudyRecord(first_revision=first_revision))
         create = partial(folder.create, study, source, overwrite=True)
@@ -98,7 +105,7 @@ def segment_all(
 ) -> bool:
     """Segment each study at or below the inputs into `out`. Returns whether all could be read."""
     check_spacing(method.spacing)
-    method.settings()  # a model that cannot be loaded is one error, not one for each study
+    method.settings()  # a model that cannot be loaded, or lacks the convention, is one error, not one for each study
     cohort = Cohort.create(out, LV_JOB)
     found = find_studies(inputs, pairs, index_file=cohort.work / "dicom-index.json")
     for remark in found.remarks:
