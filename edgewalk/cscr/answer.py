@@ -10,6 +10,7 @@ from edgewalk.results.record import VerdictName
 from edgewalk.results.stored import Stored
 
 Point = list[float]
+Outline = list[Point]
 Status = Literal["lesion", "partial", "none", "error"]
 IN_PIXELS = (1, 1)
 
@@ -17,6 +18,20 @@ IN_PIXELS = (1, 1)
 @dataclass
 class Measurement:
     """One B-scan. Points are (x, y) in the input file's pixels; a tip that is off the picture is None.
+
+    `outlines` has a polygon for every pocket of fluid in the scan, from left to right: those that the tips span, of
+    which a lesion may have several, and any others.
+
+    - Its points are in the file's own pixels, like the tips, however the scan was cut, resized or turned over.
+    - It runs along the pocket's edge, and not through the centres of its outermost pixels, so that the area which it
+      encloses is the pocket's. Pixel centres are at whole numbers, and the picture ends at -0.5 and size - 0.5.
+    - It has three points or more, to one decimal, in either direction, and the first is not repeated. Thin them to
+      within about half a pixel, since they are stored and go into the report.
+    - It has no holes, and crosses neither itself nor another. A pocket that runs off the B-scan is closed along its side.
+
+    A scan whose status is `none` or `error` has no outlines. A lesion without any has no known area, as in the results
+    of a model that gives none. The area follows from the outlines, and so does the height: where there are outlines,
+    `height_line` is derived from them, and need not be given.
 
     The field names are a stored format.
     """
@@ -37,6 +52,7 @@ class Measurement:
     size: list[int] = field(default_factory=list)  # the picture's width and height
     box: list[int] = field(default_factory=list)  # the B-scan's left, top, right and bottom in it
     paths: list[list[Point]] = field(default_factory=list, repr=False)  # the agents'
+    outlines: list[Outline] = field(default_factory=list, repr=False)
     jpeg: bytes = field(default=b"", repr=False)  # the B-scan alone, without text round it; stored as a file
     # These follow from the user's corrections.
     edited: bool = False
