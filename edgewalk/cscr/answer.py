@@ -27,7 +27,7 @@ class Measurement:
       encloses is the pocket's. Pixel centres are at whole numbers, and the picture ends at -0.5 and size - 0.5.
     - It has three points or more, to one decimal, in either direction, and the first is not repeated. Thin them to
       within about half a pixel, since they are stored and go into the report.
-    - It has no holes, and crosses neither itself nor another. A pocket that runs off the B-scan is closed along its side.
+    - It has no holes, and crosses neither itself nor another. One that runs off the B-scan is closed along its side.
 
     A scan whose status is `none` or `error` has no outlines. A lesion without any has no known area, as in the results
     of a model that gives none. The area follows from the outlines, and so does the height: where there are outlines,
