@@ -9,9 +9,12 @@ defaults:
 
 task: lv              # lv or cscr
 budget: quick         # smoke, quick or full
-data: null            # a folder; null uses built-in simulated scans
-label: null           # the mask value of the cavity (or fluid); null means 3 for ACDC, else any but 0
-wall_label: null      # the mask value of the myocardium; null means 2 for ACDC, else none
+data: null            # a folder, or several: [acdc,mnms]. null uses built-in simulated scans
+# These four take one value, or a list with one for each set.
+label: null           # the mask value of the cavity (or fluid); null means 3 for ACDC, else by shape, or any but 0
+wall_label: null      # the mask value of the myocardium; null means 2 for ACDC, else by shape if label is null too
+rv_label: null        # the mask value of the right ventricle, for lv.right_ventricle; null means by shape
+convention: null      # how a set's readers draw; null means acdc for ACDC, else the folder's name
 model: tracer         # LV: tracer, or a key of lv.baselines
 init: null            # start from `shipped`, a run id or an exported folder
 fold: null            # the fold to test on. CSCR: null means 1, and 0 trains on all

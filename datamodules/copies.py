@@ -7,7 +7,7 @@ import numpy as np
 
 from edgewalk.console import tell
 from edgewalk.datamodules.fingerprints import alike_throughout, fingerprints_of, matches, oriented
-from edgewalk.datamodules.splits import PARTS
+from edgewalk.datamodules.splits import PARTS, PARTS_IN_FOLDER
 from edgewalk.errors import InputError
 
 
@@ -59,7 +59,10 @@ def find_copies(cases: Sequence[Case]) -> list[Copy]:
 def check_stated_parts(copies: Sequence[Copy], part_of: Mapping[str, str]) -> None:
     """Refuse a split or folds that the data set states, if they have one scan on two sides."""
     for first, second in copies:
-        if part_of.get(first.patient) != part_of.get(second.patient):
+        if first.patient not in part_of or second.patient not in part_of:
+            continue  # a drawn split is mended
+        one, other = (PARTS_IN_FOLDER.get(part_of[case.patient], {part_of[case.patient]}) for case in (first, second))
+        if one.isdisjoint(other):
             raise InputError(
                 f"one scan is in two splits: {_describe(first, part_of)} is the same as {_describe(second, part_of)}; "
                 "remove one, or put both patients in the same split"

@@ -18,6 +18,7 @@ PART_OF_SPELLING = {
     "test": "test",
     "testing": "test",
 }
+PARTS_IN_FOLDER = {"training/": {"train", "val"}, "testing/": {"test"}}  # of ACDC's download
 # The proportions of the ACDC split in docs/training.md.
 VALIDATION_SHARE = 0.1
 TEST_SHARE = 0.2

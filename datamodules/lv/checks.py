@@ -9,11 +9,11 @@ import numpy as np
 from edgewalk.console import tell
 from edgewalk.datamodules.lv.coverage import check_coverage
 from edgewalk.datamodules.lv.exams import Exam
-from edgewalk.datamodules.lv.shapes import are_mostly_round, check_shapes
+from edgewalk.datamodules.lv.shapes import are_mostly_round, check_right_ventricle, check_shapes
 from edgewalk.datamodules.lv.sources import StoredMasks
 from edgewalk.datamodules.mask_fit import outline_contrast, wrong_shift, wrong_slices, wrong_turn
 from edgewalk.errors import InputError, prefix_errors
-from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
+from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 
 # By how much a turned mask must fit better; in Sunnybrook's training and validation slices, chance gives up to 0.9.
 GAIN_IN_ONE_SLICE = 1.0
@@ -24,7 +24,13 @@ CONVINCING_CONTRAST = 0.8
 FEWEST_SLICES_FOR_CONTRAST = 5  # single slices of Sunnybrook can show no step at all
 
 
-def check_labels(exams: Sequence[Exam], label: int | None, wall_label: int | None, root: Path | None = None) -> None:
+def check_labels(
+    exams: Sequence[Exam],
+    label: int | None,
+    wall_label: int | None,
+    root: Path | None = None,
+    rv_label: int | None = None,
+) -> None:
     """Raise `InputError` with the first patient whose labels are missing, swapped or not on the heart.
 
     The masks in `root`, where the exams were read from, show which value the cavity has if it is not `label`.
@@ -33,11 +39,18 @@ def check_labels(exams: Sequence[Exam], label: int | None, wall_label: int | Non
     wall_name = "the wall's label" + (f" (wall_label={wall_label})" if wall_label else "")
     if label is not None and label == wall_label:
         raise InputError(f"label and wall_label are both {label}; the cavity and the wall need a value each")
+    if rv_label is not None and rv_label in (label, wall_label):
+        raise InputError(f"rv_label={rv_label} is the cavity's or the wall's too; each needs a value of its own")
     if not _occurs(CAVITY, exams):
         raise InputError(f"{cavity_name} occurs in no mask, from {exams[0].patient} on; name its value with label=N")
     has_walls = any(exam.has_walls for exam in exams)
     if has_walls and not _occurs(MYOCARDIUM, exams):
         raise InputError(f"{wall_name} occurs in no mask; name the myocardium's value, or leave wall_label out")
+    if rv_label is not None and not _occurs(RIGHT_VENTRICLE, exams):
+        raise InputError(
+            f"rv_label={rv_label} marks nothing beside the cavity and the wall in any mask; "
+            "name the right ventricle's value, or leave rv_label out"
+        )
 
     groups = list(_groups(exams))
     are_round = are_mostly_round([group for _, group in groups])
@@ -49,6 +62,7 @@ def check_labels(exams: Sequence[Exam], label: int | None, wall_label: int | Non
             if has_walls and not _occurs(MYOCARDIUM, group):
                 raise InputError(f"no mask has {wall_name}; label the wall, or remove the patient")
             check_shapes(group, are_round, stored)
+            check_right_ventricle(group)
             _check_fit(group, whose)
             check_coverage(group)
     pictures = [exam for exam in exams if len(exam.labels) == 1]

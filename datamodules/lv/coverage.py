@@ -6,7 +6,7 @@ import numpy as np
 
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.errors import InputError
-from edgewalk.imaging.mri.stacks import CAVITY
+from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
 
 # In the training and validation stacks of ACDC and M&Ms, the cavity is labelled in one run of 4 slices or more, which
 # is half of the stack or more, and at least 0.84 times as long as the cavity is wide.
@@ -49,8 +49,9 @@ def check_coverage(exams: Sequence[Exam]) -> None:
 
 
 def _is_unlabelled(exam: Exam) -> np.ndarray:
-    """Mark the slices that have an image and no label. Blank ones, such as padding, rightly have none."""
-    return ~exam.labels.any(axis=(1, 2)) & (np.ptp(exam.stack.slices, axis=(1, 2)) > 0)
+    """Mark the slices that have an image and no left ventricle. Blank ones, such as padding, rightly have none."""
+    is_left = (exam.labels == CAVITY) | (exam.labels == MYOCARDIUM)
+    return ~is_left.any(axis=(1, 2)) & (np.ptp(exam.stack.slices, axis=(1, 2)) > 0)
 
 
 def _is_too_short(exam: Exam, areas: np.ndarray) -> bool:

@@ -11,12 +11,16 @@ import numpy as np
 from edgewalk.datamodules.cache import Arrays, cached, content_key
 from edgewalk.datamodules.listing import listing_key
 from edgewalk.datamodules.lv.exams import Exam
+from edgewalk.datamodules.lv.label_values import LabelValues
 from edgewalk.datamodules.lv.phantoms import phantom_exams
-from edgewalk.datamodules.lv.sources import read_exams
+from edgewalk.datamodules.lv.sources import Reading, read_exams
 from edgewalk.datamodules.splits import Split, standard_split, stated_parts
 from edgewalk.errors import InputError
 from edgewalk.files import fingerprint
 from edgewalk.imaging.mri.stacks import CAVITY, Stack
+
+SETS_KEPT = 3  # in memory, since the jobs of a study follow each other in one process
+RECOGNISED = "recognised"  # in the cache, and no part of the content
 
 
 @dataclass
@@ -27,6 +31,7 @@ class LVData:
     exams: list[Exam]
     split: Split
     stated_parts: dict[str, str]  # by patient, as far as the data set itself divides them
+    recognised: LabelValues  # the mask values that nobody named, and that their shapes gave
 
     def part(self, name: str) -> list[Exam]:
         """Select the exams of `train`, `val` or `test` patients, or `all`."""
@@ -38,33 +43,44 @@ class LVData:
         return exams
 
 
-def load_lv_data(root: Path | None, cache: Path, label: int | None, wall_label: int | None, phantoms: int) -> LVData:
+def load_lv_data(
+    root: Path | None,
+    cache: Path,
+    label: int | None,
+    wall_label: int | None,
+    phantoms: int,
+    rv_label: int | None = None,
+    right_ventricle: bool = False,
+) -> LVData:
     """Read the data set in `root`, or draw phantoms if there is none. The folder round `cache` holds no data."""
     if root:
         listing = fingerprint(listing_key(root, left_out=[cache, cache.parent]), label, wall_label)
     else:
         listing = fingerprint("phantom", phantoms)
-    layout, content, exams = _load_exams(listing, root, cache, label, wall_label, phantoms)
+    if right_ventricle:
+        listing = fingerprint(listing, rv_label)
+    named = LabelValues(label, wall_label, rv_label if right_ventricle else None)
+    content, (layout, exams, recognised) = _load_exams(listing, root, cache, named, right_ventricle, phantoms)
     patients = list(dict.fromkeys(exam.patient for exam in exams))
     split = standard_split(patients, root)
-    return LVData(layout, fingerprint(content, split), listing, exams, split, stated_parts(split, root))
+    return LVData(layout, fingerprint(content, split), listing, exams, split, stated_parts(split, root), recognised)
 
 
-@lru_cache(maxsize=1)  # the jobs of a study follow each other in one process
+@lru_cache(maxsize=SETS_KEPT)
 def _load_exams(
-    key: str, root: Path | None, cache: Path, label: int | None, wall_label: int | None, phantoms: int
-) -> tuple[str, str, list[Exam]]:
-    """Returns the layout's name, a key of the exams' content, and the exams."""
+    key: str, root: Path | None, cache: Path, named: LabelValues, right_ventricle: bool, phantoms: int
+) -> tuple[str, Reading]:
+    """Returns a key of the exams' content, and the exams."""
 
     def prepare() -> Arrays:
         if root is None:
-            return _pack("phantom", phantom_exams(phantoms))
-        return _pack(*read_exams(root, label, wall_label))
+            return _pack(Reading("phantom", phantom_exams(phantoms)))
+        return _pack(read_exams(root, named, right_ventricle))
 
     arrays = cached(cache, ("lv", key), prepare)
-    layout, exams = _unpack(arrays)
-    _give_pseudonyms(exams)
-    return layout, content_key(arrays.values()), exams
+    reading = _unpack(arrays)
+    _give_pseudonyms(reading.exams)
+    return content_key(array for name, array in arrays.items() if name != RECOGNISED), reading
 
 
 class _IndexEntry(NamedTuple):
@@ -78,7 +94,8 @@ class _IndexEntry(NamedTuple):
     name: str
 
 
-def _pack(layout: str, exams: list[Exam]) -> Arrays:
+def _pack(reading: Reading) -> Arrays:
+    layout, exams, recognised = reading
     arrays = {}
     entries = []
     for number, exam in enumerate(exams):
@@ -87,16 +104,23 @@ def _pack(layout: str, exams: list[Exam]) -> Arrays:
         spacings = (exam.stack.spacing, exam.slice_spacing)
         entries.append(_IndexEntry(exam.patient, exam.phase, *spacings, exam.has_walls, exam.name))
     arrays["index"] = np.array(json.dumps([layout, entries]))
+    if any(exam.has_right_ventricle for exam in exams):
+        arrays["has_right_ventricle"] = np.array([exam.has_right_ventricle for exam in exams])
+    if any(recognised):
+        arrays[RECOGNISED] = np.array(json.dumps(recognised))
     return arrays
 
 
-def _unpack(arrays: Arrays) -> tuple[str, list[Exam]]:
+def _unpack(arrays: Arrays) -> Reading:
     layout, entries = json.loads(arrays["index"].item())
     exams = []
     for number, (patient, phase, spacing, slice_spacing, has_walls, name) in enumerate(entries):
         stack = Stack(arrays[f"slices{number}"], tuple(spacing) if spacing else None)
         exams.append(Exam(patient, phase, stack, arrays[f"labels{number}"], slice_spacing, has_walls, name=name))
-    return layout, exams
+    for exam, is_labelled in zip(exams, arrays.get("has_right_ventricle", ()), strict=False):
+        exam.has_right_ventricle = bool(is_labelled)
+    recognised = json.loads(arrays[RECOGNISED].item()) if RECOGNISED in arrays else ()
+    return Reading(layout, exams, LabelValues(*recognised))
 
 
 def _give_pseudonyms(exams: list[Exam]) -> None:

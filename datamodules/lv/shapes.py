@@ -1,4 +1,7 @@
-"""Whether labels have the shapes of a left ventricle: a round cavity, and a wall that is a ring round it."""
+"""Whether labels have the shapes of a left ventricle: a round cavity, and a wall that is a ring round it.
+
+The right ventricle, where it is read, lies beside them.
+"""
 
 from collections.abc import Sequence
 
@@ -6,9 +9,10 @@ import cv2
 import numpy as np
 
 from edgewalk.datamodules.lv.exams import Exam
+from edgewalk.datamodules.lv.label_values import LARGEST_SHARE_WITHIN, convex_hull
 from edgewalk.datamodules.lv.sources import StoredMasks
 from edgewalk.errors import InputError
-from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM
+from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 
 # In the training and validation stacks of ACDC and M&Ms, the wall runs along 94% or more of the cavity's border,
 # and the cavity covers its own centre in nearly every slice, as the wall does in nearly none.
@@ -22,6 +26,8 @@ CERTAIN_ROUNDNESS = 0.7
 CLEARLY_ROUNDER = 0.1
 FEWEST_SLICES = 4  # as in the shortest stack; one slice at the outflow tract can be a crescent
 MOST_VALUES_TRIED = 32  # a mask with more is a picture in shades of grey
+# In those stacks the right ventricle touches the wall. A judgement, in radii of the left ventricle or its cavity.
+FARTHEST_RIGHT_VENTRICLE = 2
 NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 Spacing = tuple[float, float] | None
@@ -70,6 +76,32 @@ def check_shapes(exams: Sequence[Exam], others_are_round: bool, stored: StoredMa
                 "the cavity's label marks a shape that is not round, such as the right ventricle; "
                 f"name the left ventricle's value with label=N{rounder}"
             )
+
+
+def check_right_ventricle(exams: Sequence[Exam]) -> None:
+    """Raise `InputError` if the right ventricle's label marks something else, or only some of a patient's stacks."""
+    if not any(exam.has_right_ventricle for exam in exams):
+        return
+    slices = [labels for labels in _slices(exams) if (labels == RIGHT_VENTRICLE).any()]
+    if not slices:
+        raise InputError("no mask has the right ventricle's label, which the patient's other stack has; label it too")
+    area = within = 0
+    gaps, radii = [], []
+    for labels in slices:
+        right = labels == RIGHT_VENTRICLE
+        left = convex_hull((labels == CAVITY) | (labels == MYOCARDIUM))
+        if not left.any():
+            continue
+        if right[_centre(left)] or (labels[_just_outside(left)] == RIGHT_VENTRICLE).all():
+            left = convex_hull(labels > 0)  # it is the cavity, or a ring round it
+        area += np.count_nonzero(right)
+        within += np.count_nonzero(right & left)
+        gaps.append(cv2.distanceTransform((~left).astype(np.uint8), cv2.DIST_L2, 3)[right].min())
+        radii.append(np.sqrt(np.count_nonzero(left) / np.pi))
+    if within > LARGEST_SHARE_WITHIN * area:
+        raise InputError("the right ventricle's label lies in or round the left ventricle; check rv_label=")
+    if gaps and min(gaps) > FARTHEST_RIGHT_VENTRICLE * max(radii):
+        raise InputError("the right ventricle's label lies far from the left ventricle; check rv_label=")
 
 
 def _slices(exams: Sequence[Exam]) -> list[np.ndarray]:

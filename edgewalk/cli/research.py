@@ -1,7 +1,7 @@
 """Commands for training and comparing models. Each imports what it needs, so that the others start fast."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -31,21 +31,33 @@ def study(
 
 def evaluate(
     run: Annotated[str, Argument(help="A run id, an exported folder, or `shipped`.")],
-    data: Annotated[Path, Option(help="A labelled data set.")],
+    data: Annotated[list[Path], Option(help="A labelled data set. Repeat it for several, each scored apart.")],
     split: Annotated[
         str | None, Option(help="train, val, test or all. Default: the patients that the model has not seen.")
     ] = None,
     task: Annotated[str, Option(help="Which shipped weights: lv or cscr.")] = "lv",
-    label: Annotated[int | None, Option(help="The mask value of the cavity or fluid.")] = None,
-    wall_label: Annotated[int | None, Option(help="The mask value of the myocardium.")] = None,
+    label: Annotated[
+        list[int] | None,
+        Option(help="The mask value of the cavity or fluid. Give it once, or once for each set."),
+    ] = None,
+    wall_label: Annotated[list[int] | None, Option(help="The mask value of the myocardium.")] = None,
+    rv_label: Annotated[list[int] | None, Option(help="The mask value of the right ventricle.")] = None,
+    convention: Annotated[
+        list[str] | None, Option(help="LV: how the model draws. Default: as the set's readers do, if it learned that.")
+    ] = None,
     degraded: Annotated[
         bool, Option("--degraded", help="LV: also measure how well doubt flags catch bad results.")
     ] = False,
 ) -> None:
-    """Score a model on a labelled data set, as a new run."""
+    """Score a model on labelled data sets, as a new run."""
+    from edgewalk.settings.sets import SetSettings, check_distinct, for_each_set
     from edgewalk.training.evaluation_run import Evaluation, evaluate
 
-    evaluate(run, task, Evaluation(data=data, split=split, label=label, wall_label=wall_label, degraded=degraded))
+    check_distinct(data)
+    options: dict[str, Any] = {"label": label, "wall-label": wall_label, "rv-label": rv_label, "convention": convention}
+    columns = [for_each_set(f"--{name}", given or None, len(data)) for name, given in options.items()]
+    sets = [SetSettings(*values) for values in zip(data, *columns, strict=True)]
+    evaluate(run, task, Evaluation(sets=sets, split=split, degraded=degraded))
 
 
 def compare(

@@ -10,12 +10,14 @@ from edgewalk.cscr.model import CscrModel
 from edgewalk.datamodules.cscr.data import LabelledScan, seeds_of
 from edgewalk.datamodules.cscr.scenes import simulated_scans
 from edgewalk.datamodules.lv.exams import Exam
+from edgewalk.datamodules.sets import DataSet
 from edgewalk.evaluation.cscr_pictures import paths_picture
 from edgewalk.evaluation.cscr_scores import aed_by_patient, as_scans, key_point_summary, score_scans
 from edgewalk.evaluation.doubt_check import check_flags
 from edgewalk.evaluation.lv_pictures import traces_picture
 from edgewalk.evaluation.lv_scores import PaperCrops, crop_summary, mean_shape, score_whole_images, whole_image_summary
 from edgewalk.evaluation.registry import MEAN_SHAPE, SIMULATED, WITHOUT_AGENT, simulated_lesions_tag
+from edgewalk.evaluation.sets import set_places, set_tags
 from edgewalk.lv.model import LVModel
 from edgewalk.tracking.runs import TrackedRun
 
@@ -23,10 +25,25 @@ SIMULATION_SEEDS = {"val": 10**6, "test": 10**6 + 1}  # apart from any training 
 
 
 def log_lv_scores(
-    run: TrackedRun, model: LVModel, exams: Sequence[Exam], part: str, training_exams: Sequence[Exam] = ()
+    run: TrackedRun,
+    model: LVModel,
+    sets: Sequence[DataSet],
+    exams: Sequence[Exam],
+    part: str,
+    training_exams: Sequence[Exam] = (),
 ) -> None:
-    """Score the paper's crops and whole images. With `training_exams`, also score their mean shape."""
-    tell(f"  scoring {len({exam.patient for exam in exams})} {part} patients")
+    """Score each set's exams apart. With `training_exams`, also score the mean shape of each set's."""
+    for data_set, place in zip(sets, set_places(set_tags(sets)), strict=True):
+        if own := data_set.own(exams):
+            tell(place.label(f"  scoring {len({exam.patient for exam in own})} {part} patients"))
+            _log_lv_set(run, model, own, place.prefix(part), data_set.own(training_exams))
+
+
+def _log_lv_set(
+    run: TrackedRun, model: LVModel, exams: Sequence[Exam], part: str, training_exams: Sequence[Exam]
+) -> None:
+    """Score the paper's crops and whole images."""
+    stem = part.replace("/", "_")
     crops = PaperCrops(exams, model)
     agent_by_prefix = {part: True}
     if model.tracer:
@@ -39,19 +56,20 @@ def log_lv_scores(
         run.log_table(by_slice, f"{prefix}/slices")
         run.log_table(by_exam, f"{prefix}/exams")
         if agent:
-            run.log_picture(traces_picture(crops, traces, by_slice), f"{part}_traces")
-            run.log_picture(traces_picture(crops, traces, by_slice, worst=True), f"{part}_worst")
+            run.log_picture(traces_picture(crops, traces, by_slice), f"{stem}_traces")
+            run.log_picture(traces_picture(crops, traces, by_slice, worst=True), f"{stem}_worst")
     if training_exams:
         by_slice = crops.score([mean_shape(training_exams)] * len(crops.slices))
         run.log_metrics(crop_summary(by_slice), f"{part}/{MEAN_SHAPE.key}/")
         run.log_table(by_slice, f"{part}/{MEAN_SHAPE.key}/slices")
 
 
-def log_doubt_check(run: TrackedRun, model: LVModel, exams: Sequence[Exam]) -> None:
-    table, rates = check_flags(model, exams)
-    run.log_table(table, "doubt")
-    run.log_metrics(rates, "doubt/")
-    tell("Doubt flags: " + ", ".join(f"{key} {value:.3g}" for key, value in rates.items()))
+def log_doubt_check(run: TrackedRun, model: LVModel, sets: Sequence[DataSet], exams: Sequence[Exam]) -> None:
+    for data_set, place in zip(sets, set_places(set_tags(sets)), strict=True):
+        table, rates = check_flags(model, data_set.own(exams))
+        run.log_table(table, place.prefix("doubt"))
+        run.log_metrics(rates, place.prefix("doubt") + "/")
+        tell(place.label("Doubt flags") + ": " + ", ".join(f"{key} {value:.3g}" for key, value in rates.items()))
 
 
 def log_cscr_scores(run: TrackedRun, model: CscrModel, scans: list[LabelledScan], part: str, simulated: int) -> None:

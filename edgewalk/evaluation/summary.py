@@ -2,46 +2,64 @@
 
 from pathlib import Path
 
+from mlflow.entities import RunData
 from rich.console import Console
 from rich.table import Table
 
 from edgewalk.console import tell
-from edgewalk.evaluation.registry import MEAN_SHAPE, SCORES, SIMULATED, WITHOUT_AGENT, simulated_lesions_tag
+from edgewalk.evaluation.registry import MEAN_SHAPE, SCORES, SIMULATED, WITHOUT_AGENT, Score, simulated_lesions_tag
+from edgewalk.evaluation.sets import ALL_SETS, SetPlace, set_places
 from edgewalk.tracking import store
 
-# By metric prefix.
-HEADINGS = {"val": "val", "test": "test"} | {
-    f"test/{variant.key}": f"test, {variant.label}" for variant in (WITHOUT_AGENT, MEAN_SHAPE, SIMULATED)
-}
 PICTURES = {"lv": "traces", "cscr": "paths"}
+VARIANTS = (WITHOUT_AGENT, MEAN_SHAPE, SIMULATED)  # shown for the test split
 
 
 def print_summary(run_id: str) -> None:
+    """Print a table for each of the run's data sets."""
     data = store.find_run(run_id).data
     task = data.tags["task"]
-    scores = [score for score in SCORES[task] if score.in_summary]
-    prefixes = [prefix for prefix in HEADINGS if any(f"{prefix}/{score.key}" in data.metrics for score in scores)]
-
-    if not prefixes:
+    tables = [table for place in [*set_places(data.tags), ALL_SETS] if (table := _table(data, place))]
+    if not tables:
         tell("No scores: the data has too few patients to set any aside for validation or testing.")
         tell(f"Run:     {run_id}")
         return
+    for table in tables:
+        Console().print(table)
 
-    table = Table("", title="Scores on simulated data" if data.tags["simulated_data"] == "true" else "Scores")
-    for prefix in prefixes:
-        part = prefix.split("/")[0]
+    prefixes = [place.prefix(part) for part in ("test", "val") for place in set_places(data.tags)]
+    scored = next(prefix for prefix in prefixes if _has_scores(data, prefix))
+    picture = f"{scored.replace('/', '_')}_{PICTURES[task]}.png"
+    tell(f"Run:     {run_id}")
+    tell(f"Picture: {_local_picture(run_id, picture)}")
+    tell("MLflow:  run `make ui` (or `edgewalk ui`), then open http://127.0.0.1:5000")
+
+
+def _scores(data: RunData) -> list[Score]:
+    return [score for score in SCORES[data.tags["task"]] if score.in_summary]
+
+
+def _has_scores(data: RunData, prefix: str) -> bool:
+    return any(f"{prefix}/{score.key}" in data.metrics for score in _scores(data))
+
+
+def _table(data: RunData, place: SetPlace) -> Table | None:
+    headings = {}  # by metric prefix
+    for part in ("val", "test"):
         note = " (simulated)" if simulated_lesions_tag(part) in data.tags else ""
-        table.add_column(HEADINGS[prefix] + note)
-    for score in scores:
+        headings[place.prefix(part)] = part + note
+        for variant in VARIANTS if part == "test" else ():
+            headings[f"{place.prefix(part)}/{variant.key}"] = f"{part}, {variant.label}{note}"
+    prefixes = [prefix for prefix in headings if _has_scores(data, prefix)]
+    if not prefixes:
+        return None
+    title = "Scores on simulated data" if data.tags["simulated_data"] == "true" else "Scores"
+    table = Table("", *(headings[prefix] for prefix in prefixes), title=place.label(title))
+    for score in _scores(data):
         values = [data.metrics.get(f"{prefix}/{score.key}") for prefix in prefixes]
         if any(value is not None for value in values):
             table.add_row(score.label, *("" if value is None else f"{value:.{score.digits}f}" for value in values))
-    Console().print(table)
-
-    part = "test" if "test" in prefixes else "val"
-    tell(f"Run:     {run_id}")
-    tell(f"Picture: {_local_picture(run_id, f'{part}_{PICTURES[task]}.png')}")
-    tell("MLflow:  run `make ui` (or `edgewalk ui`), then open http://127.0.0.1:5000")
+    return table
 
 
 def _local_picture(run_id: str, name: str) -> Path:

@@ -13,6 +13,7 @@ from edgewalk.errors import InputError, first_line, prefix_errors
 from edgewalk.settings.overrides import named_values
 from edgewalk.settings.rows import check_agreement, check_row, naming_keys
 from edgewalk.settings.run import Budget, RunSettings, TaskName
+from edgewalk.settings.sets import folders_in_variable
 from edgewalk.settings.studies import StudyPlan, study_plan
 from edgewalk.settings.trainability import check_trainable
 from edgewalk.settings.unread import why_unread
@@ -28,6 +29,7 @@ def _by_budget(*values: object, _root_: DictConfig) -> object:
 
 
 OmegaConf.register_new_resolver("by_budget", _by_budget, replace=True)
+OmegaConf.register_new_resolver("folders_in", folders_in_variable, replace=True)
 
 
 class Job(NamedTuple):

@@ -5,9 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from edgewalk.errors import InputError
 from edgewalk.settings.base import Count, CountOrZero, Settings, Switch, Text, must_be
 from edgewalk.settings.cscr import CscrSettings
 from edgewalk.settings.lv import TRACER, LVSettings
+from edgewalk.settings.sets import Conventions, Folders, Labels, SetSettings, check_distinct, for_each_set
 
 TaskName = Literal["lv", "cscr"]
 Budget = Literal["smoke", "quick", "full"]
@@ -24,12 +26,16 @@ class RunSettings(Settings):
     preset: Text
     """A file in `conf/preset/`."""
     budget: Budget
-    data: Text | None
-    """A folder. None uses built-in simulated scans."""
-    label: Count | None
-    """The mask value of the cavity or fluid. None means 3 for ACDC, else any but 0."""
-    wall_label: Count | None
-    """The mask value of the myocardium. None means 2 for ACDC, else that there is none."""
+    data: Folders | None
+    """A folder, or several. None uses built-in simulated scans. The next four take one value, or one for each set."""
+    label: Labels | None
+    """The mask value of the cavity or fluid. None means 3 for ACDC, else what the shapes show, or any but 0."""
+    wall_label: Labels | None
+    """The mask value of the myocardium. None means 2 for ACDC, else the ring round a cavity that was not named."""
+    rv_label: Labels | None = None
+    """The mask value of the right ventricle, for `lv.right_ventricle`. None means the one beside the left."""
+    convention: Conventions | None = None
+    """The way in which a set's readers draw. None means `acdc` for ACDC, else the folder's name."""
     model: Text
     """LV: `tracer`, or a key of `lv.baselines`."""
     init: Text | None
@@ -67,8 +73,19 @@ class RunSettings(Settings):
 
     @field_validator("data")
     @classmethod
-    def _expand_home(cls, folder: str | None) -> str | None:
-        return str(Path(folder).expanduser()) if folder else None
+    def _expand_home(cls, folders: str | tuple[str, ...] | None) -> str | tuple[str, ...] | None:
+        if isinstance(folders, tuple):
+            return tuple(str(Path(folder).expanduser()) for folder in folders)
+        return str(Path(folders).expanduser()) if folders else None
+
+    @model_validator(mode="after")
+    def _sets_suit_the_task(self) -> Self:
+        check_distinct(self.data_folders)
+        if len(self.sets) > 1 and self.task == "cscr":
+            raise InputError(
+                f"task=cscr trains on one data set, and data= names {len(self.sets)}; name only one"
+            )
+        return self
 
     @model_validator(mode="after")
     def _model_suits_the_task(self) -> Self:
@@ -79,8 +96,16 @@ class RunSettings(Settings):
         return self
 
     @property
-    def data_folder(self) -> Path | None:
-        return Path(self.data) if self.data else None
+    def data_folders(self) -> list[Path]:
+        names = (self.data,) if isinstance(self.data, str) else self.data or ()
+        return [Path(name) for name in names]
+
+    @property
+    def sets(self) -> list[SetSettings]:
+        """What was said of each data set. The built-in scans count as one."""
+        folders: list[Path | None] = [*self.data_folders] or [None]
+        columns = [for_each_set(key, getattr(self, key), len(folders)) for key in SetSettings._fields[1:]]
+        return [SetSettings(*values) for values in zip(folders, *columns, strict=True)]
 
     def experiment_values(self) -> dict[str, Any]:
         """Give the plain values that decide the run's result. They are logged, and find an unfinished run."""

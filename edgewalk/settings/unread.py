@@ -26,18 +26,23 @@ def _unread_in_run(settings: RunSettings) -> Unread:
         yield from _unread_in_lv(settings)
     else:
         yield "lv", "needs task=lv"
-        yield "wall_label", "needs task=lv"
+        for key in ("wall_label", "rv_label", "convention"):
+            yield key, "needs task=lv"
         yield from _unread_in_cscr(settings)
     if settings.data:
         yield "lv.phantoms", FOR_BUILT_IN_DATA
         yield "cscr.drawn_retinas", FOR_BUILT_IN_DATA
     else:
-        for key in ("label", "wall_label", "cscr.lesions_aside"):
+        for key in ("label", "wall_label", "rv_label", "convention", "cscr.lesions_aside"):
             yield key, NEEDS_DATA
 
 
 def _unread_in_lv(settings: RunSettings) -> Unread:
     lv = settings.lv
+    if lv.right_ventricle is None and not settings.init:
+        yield "rv_label", "needs lv.right_ventricle, or first weights that trace it"
+    if len(settings.data_folders) == 1 and not settings.init:
+        yield "convention", "needs several sets in data=, or first weights that have conventions"
     if not settings.fold:
         yield "lv.folds", "needs fold=, or the study cv"
         yield "lv.fold_patients", "needs fold=, or the study cv"

@@ -14,6 +14,7 @@ from edgewalk.datamodules.copies import check_stated_parts, find_copies, without
 from edgewalk.datamodules.cscr.data import LabelledScan, load_oct_data, seeds_of
 from edgewalk.datamodules.cscr.samples import AnchorSamples, DenseSamples
 from edgewalk.datamodules.cscr.scenes import SceneSource
+from edgewalk.datamodules.sets import DataSet, convention_of
 from edgewalk.evaluation.scoring import SIMULATION_SEEDS, log_cscr_scores
 from edgewalk.lightning_modules.dqn import DQNModule
 from edgewalk.lightning_modules.ilm import AnchorIlmModule, DenseIlmModule
@@ -33,9 +34,10 @@ class CscrTask(Task[CscrModel, LabelledScan]):
     def __init__(self, settings: RunSettings) -> None:
         cscr = settings.cscr
         cache = store.home() / "cache"
-        data = load_oct_data(settings.data_folder, cache, settings.label, cscr.denoise, cscr.drawn_retinas)
-        if settings.data_folder:
-            check_oct_folder(settings.data_folder)
+        (given,) = settings.sets
+        data = load_oct_data(given.folder, cache, given.label, cscr.denoise, cscr.drawn_retinas)
+        if given.folder:
+            check_oct_folder(given.folder)
         copies = find_copies(data.scans) if settings.data else []
         check_stated_parts(copies, data.stated_parts)
         note_pseudonyms(data.key, data.scans)
@@ -45,7 +47,8 @@ class CscrTask(Task[CscrModel, LabelledScan]):
             fold = self._folds[0] if len(self._folds) > 1 else NO_TEST_FOLD
 
         self.settings = settings.replace(fold=fold)
-        self.layout = data.layout
+        name = convention_of(given, data.layout)
+        self.sets = [DataSet(name, data.layout, name, frozenset(scan.patient for scan in data.scans))]
         self.data_key = data.key
         self.listing_key = data.listing_key
         self.parts = without_copies(data.split(fold, cscr.lesions_aside), copies)

@@ -9,16 +9,17 @@ from edgewalk.console import tell
 from edgewalk.cscr.model import CscrModel
 from edgewalk.datamodules.copies import AnyCase, check_stated_parts, find_copies
 from edgewalk.datamodules.cscr.data import load_oct_data
-from edgewalk.datamodules.lv.checks import check_labels
-from edgewalk.datamodules.lv.data import load_lv_data
+from edgewalk.datamodules.lv.sets import LVSets
 from edgewalk.datamodules.splits import PARTS, split_table
 from edgewalk.errors import InputError
 from edgewalk.evaluation.registry import MAIN_SCORE
 from edgewalk.evaluation.scoring import log_cscr_scores, log_doubt_check, log_lv_scores
+from edgewalk.evaluation.sets import LAYOUTS_TAG, set_tags
 from edgewalk.evaluation.summary import print_summary
 from edgewalk.lv.model import LVModel
 from edgewalk.models.loading import model_folder
 from edgewalk.models.model import Model, read_description
+from edgewalk.settings.sets import SetSettings
 from edgewalk.tracking import store
 from edgewalk.tracking.runs import RunRequest, TrackedRun, tracked_run
 from edgewalk.training.oct_folders import check_oct_folder
@@ -32,10 +33,8 @@ SIMULATED_LESIONS = 100
 class Evaluation:
     """The command's options."""
 
-    data: Path
+    sets: list[SetSettings]
     split: str | None  # None takes the patients that the model has not seen
-    label: int | None
-    wall_label: int | None
     degraded: bool
 
 
@@ -43,8 +42,9 @@ def evaluate(model: str, task: str, options: Evaluation) -> str:
     """Score a run's model, an exported folder or `task`'s shipped weights. Returns the new run's id."""
     if task not in MAIN_SCORE:
         raise InputError(f"--task {task} must be {' or '.join(MAIN_SCORE)}")
-    if any(value is not None and value < 1 for value in (options.label, options.wall_label)):
-        raise InputError("--label and --wall-label must be at least 1, as 0 is the background")
+    values = [value for given in options.sets for value in (given.label, given.wall_label, given.rv_label)]
+    if any(value is not None and value < 1 for value in values):
+        raise InputError("--label, --wall-label and --rv-label must be at least 1, as 0 is the background")
     with model_folder(model, task) as folder:
         if read_description(folder).task == LVModel.task:
             run = _evaluate_lv(LVModel.load(folder), options)
@@ -57,45 +57,63 @@ def evaluate(model: str, task: str, options: Evaluation) -> str:
 def _evaluate_lv(model: LVModel, options: Evaluation) -> TrackedRun:
     if options.split not in (None, *PARTS, "all"):
         raise InputError(f"--split {options.split} must be {', '.join(PARTS)} or all")
-    data = load_lv_data(options.data, store.home() / "cache", options.label, options.wall_label, phantoms=0)
-    check_labels(data.exams, options.label, options.wall_label, options.data)
-    part = options.split or ("test" if split_table(options.data) else "all")
-    if part != "all":
-        check_stated_parts(find_copies(data.exams), data.stated_parts)
-    exams = _unseen(data.part(part), part, model, options)
-    note_pseudonyms(data.key, exams)
-    with _evaluation_run(model, options, data.layout, data.key) as run:
-        log_lv_scores(run, model, exams, "test")
+    right_ventricle = model.settings.right_ventricle is not None
+    if not right_ventricle and any(given.rv_label for given in options.sets):
+        raise InputError("--rv-label needs a model that traces the right ventricle, and this one does not")
+    loaded = LVSets(options.sets, store.home() / "cache", phantoms=0, right_ventricle=right_ventricle)
+    parts = [options.split or ("test" if split_table(_folder(given)) else "all") for given in options.sets]
+    if set(parts) != {"all"}:
+        check_stated_parts(find_copies(loaded.exams), loaded.stated_parts)
+    exams = []
+    for given, data, part in zip(options.sets, loaded.data, parts, strict=True):
+        with loaded.naming(given):
+            exams += _unseen(data.part(part), part, model, options)
+    note_pseudonyms(loaded.key, exams)
+    with _evaluation_run(model, options, set_tags(loaded.sets), loaded.key) as run:
+        log_lv_scores(run, model, loaded.sets, exams, "test")
         if options.degraded:
-            log_doubt_check(run, model, exams)
+            log_doubt_check(run, model, loaded.sets, exams)
     return run
 
 
 def _evaluate_cscr(model: CscrModel, options: Evaluation) -> TrackedRun:
     if options.split not in (None, "all"):
         raise InputError(f"--split {options.split} must be all for OCT data")
-    data = load_oct_data(options.data, store.home() / "cache", options.label, model.settings.denoise, drawn=0)
-    check_oct_folder(options.data)
+    given, *others = options.sets
+    if others:
+        raise InputError("a CSCR model is scored on one data set at a time; give --data once")
+    if given.convention or given.rv_label:
+        raise InputError("--convention and --rv-label are for LV models")
+    data = load_oct_data(given.folder, store.home() / "cache", given.label, model.settings.denoise, drawn=0)
+    check_oct_folder(_folder(given))
     scans = _unseen(data.scans, "all", model, options)
     note_pseudonyms(data.key, scans)
-    with _evaluation_run(model, options, data.layout, data.key) as run:
+    with _evaluation_run(model, options, {LAYOUTS_TAG: data.layout}, data.key) as run:
         log_cscr_scores(run, model, scans, "test", SIMULATED_LESIONS)
     return run
 
 
+def _folder(given: SetSettings) -> Path:
+    assert given.folder, "the built-in scans are not evaluated"
+    return given.folder
+
+
 def _evaluation_run(
-    model: Model, options: Evaluation, layout: str, data_key: str
+    model: Model, options: Evaluation, data_tags: dict[str, str], data_key: str
 ) -> AbstractContextManager[TrackedRun]:
     name = str(model.provenance.name).removeprefix(f"{model.task}-")
+    params: dict[str, object] = {"weights": model.weights_sha256, "split": options.split, "degraded": options.degraded}
+    if any(given.convention for given in options.sets):
+        params["convention"] = [given.convention for given in options.sets]
     request = RunRequest(
-        name=f"{name}-on-{layout}",
+        name=f"{name}-on-{data_tags[LAYOUTS_TAG]}",
         experiment=f"edgewalk-{model.task}",
-        params={"weights": model.weights_sha256, "split": options.split, "degraded": options.degraded},
+        params=params,
         data_key=data_key,
         tags={
             "task": model.task,
             "model": name,
-            "dataset": layout,
+            **data_tags,
             "simulated_data": "false",
             "evaluates": model.provenance.run_id,
         },

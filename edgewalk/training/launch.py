@@ -63,4 +63,4 @@ def run_job(_composed: DictConfig) -> None:
 
 def announce_data(settings: RunSettings) -> None:
     simulated = f"{BUILT_IN_DATA[settings.task]}: simulated data, not real scans (name yours with DATA= or data=)"
-    tell(f"Training on {settings.data or simulated}")
+    tell(f"Training on {' and '.join(map(str, settings.data_folders)) or simulated}")

@@ -1,6 +1,6 @@
 """The LV task: a locator, First-P-Net or a baseline, then the agent."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from lightning import LightningDataModule, LightningModule
@@ -8,11 +8,12 @@ from torch import nn
 from torch.utils.data import DataLoader
 
 from edgewalk.datamodules.copies import check_stated_parts, find_copies, without_copies
-from edgewalk.datamodules.lv.checks import check_labels
-from edgewalk.datamodules.lv.data import load_lv_data
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.samples import CropSamples, LocatorSamples
+from edgewalk.datamodules.lv.sets import LVSets
+from edgewalk.datamodules.sets import ACDC, DataSet
 from edgewalk.datamodules.splits import PARTS, first_patients, small_data_split
+from edgewalk.errors import InputError
 from edgewalk.evaluation.lv_pictures import states_picture, traces_picture
 from edgewalk.evaluation.lv_scores import PaperCrops, crop_summary
 from edgewalk.evaluation.scoring import log_lv_scores
@@ -38,30 +39,37 @@ EXAMPLES_A_BATCH = 64
 class LVTask(Task[LVModel, Exam]):
     def __init__(self, settings: RunSettings) -> None:
         lv = settings.lv
-        cache = store.home() / "cache"
-        data = load_lv_data(settings.data_folder, cache, settings.label, settings.wall_label, lv.phantoms)
-        check_labels(data.exams, settings.label, settings.wall_label, settings.data_folder)
-        copies = find_copies(data.exams) if settings.data else []
-        check_stated_parts(copies, data.stated_parts)
-        if settings.fold:
-            data.split = small_data_split(data.split, settings.fold, lv.folds, lv.fold_patients, SPLIT_SEED)
-        if lv.train_patients:
-            data.split["train"] = first_patients(data.split["train"], lv.train_patients, SPLIT_SEED)
-        note_pseudonyms(data.key, data.exams)
+        right_ventricle = lv.right_ventricle is not None
+        loaded = LVSets(settings.sets, store.home() / "cache", lv.phantoms, right_ventricle)
+        copies = find_copies(loaded.exams) if settings.data else []
+        check_stated_parts(copies, loaded.stated_parts)
+        parts: dict[str, list[Exam]] = {part: [] for part in PARTS}
+        for given, data in zip(settings.sets, loaded.data, strict=True):
+            with loaded.naming(given):
+                if settings.fold:
+                    data.split = small_data_split(data.split, settings.fold, lv.folds, lv.fold_patients, SPLIT_SEED)
+                if lv.train_patients:
+                    data.split["train"] = first_patients(data.split["train"], lv.train_patients, SPLIT_SEED)
+                for part, exams in parts.items():
+                    exams += data.part(part)
+        note_pseudonyms(loaded.key, loaded.exams)
 
         self.settings = settings
-        self.layout = data.layout
-        self.data_key = data.key
-        self.listing_key = data.listing_key
-        self.parts = without_copies({part: data.part(part) for part in PARTS}, copies)
-        self.model_settings = lv.for_model(settings.model, all(exam.has_walls for exam in self.parts["train"]))
+        self.sets = loaded.sets
+        self.data_key = loaded.key
+        self.listing_key = loaded.listing_key
+        self.parts = without_copies(parts, copies)
+        if right_ventricle and not any(exam.has_right_ventricle for exam in self.parts["train"]):
+            raise InputError(
+                "lv.right_ventricle needs training masks that show it; name its value with rv_label=N, "
+                "or set lv.right_ventricle=null"
+            )
+        has_walls = any(exam.has_walls for exam in self.parts["train"])
+        conventions = loaded.conventions if len(loaded.conventions) > 1 else []
+        self.model_settings = lv.for_model(settings.model, has_walls, conventions)
         # Two seeds a run: the agent's scenes must not be the crops that First-P-Net learned from.
         self.sample_seed = 2 * settings.seed
         self.scene_seed = self.sample_seed + 1
-
-    @property
-    def patient_counts(self) -> dict[str, int]:
-        return {part: len({exam.patient for exam in exams}) for part, exams in self.parts.items()}
 
     @property
     def model_name(self) -> str:
@@ -73,14 +81,32 @@ class LVTask(Task[LVModel, Exam]):
         return f"-n{patients}" if patients else ""
 
     @property
-    def data_terms(self) -> str:
-        return ACDC_TERMS if self.layout == "acdc" else UNKNOWN_TERMS
+    def terms(self) -> str:
+        """The user's terms stand for a lone set. Of several, they stand for those whose terms are not known."""
+        given = self.settings.terms
+        is_acdc = [data_set.layout == ACDC for data_set in self.sets]
+        if len(self.sets) == 1:
+            return given or (ACDC_TERMS if all(is_acdc) else UNKNOWN_TERMS)
+        unknown = " and ".join(data_set.name for data_set in self.sets if data_set.layout != ACDC)
+        others = given or (f"Also trained on {unknown}, whose terms apply too." if unknown else "")
+        if not any(is_acdc):
+            return given or UNKNOWN_TERMS
+        return others if ACDC_TERMS in others else f"{ACDC_TERMS} {others}".strip()
 
     def describe_split(self) -> str:
-        return ", ".join(f"{count} {part}" for part, count in self.patient_counts.items()) + " patients"
+        return self._describe_sets(
+            lambda data_set: ", ".join(f"{self.patient_count(part, data_set)} {part}" for part in PARTS) + " patients"
+        )
 
     def describe_training_data(self) -> str:
-        return f"{self.patient_counts['train']} patients, {self.layout} layout"
+        return self._describe_sets(
+            lambda data_set: f"{self.patient_count('train', data_set)} patients, {data_set.layout} layout"
+        )
+
+    def _describe_sets(self, describe: Callable[[DataSet], str]) -> str:
+        if len(self.sets) == 1:
+            return describe(self.sets[0])
+        return "; ".join(f"{data_set.name}: {describe(data_set)}" for data_set in self.sets)
 
     def folds(self) -> list[int]:
         return list(range(1, self.settings.lv.folds + 1))
@@ -89,7 +115,7 @@ class LVTask(Task[LVModel, Exam]):
         return LVModel(self.model_settings)
 
     def log_scores(self, model: LVModel, run: TrackedRun, part: str) -> None:
-        log_lv_scores(run, model, self.parts[part], part, training_exams=self.parts["train"])
+        log_lv_scores(run, model, self.sets, self.parts[part], part, training_exams=self.parts["train"])
 
     def fit(self, model: LVModel, trainer: StageTrainer) -> None:
         settings = model.settings

@@ -7,6 +7,7 @@ import torch
 
 from edgewalk.console import tell
 from edgewalk.evaluation.registry import MAIN_SCORE
+from edgewalk.evaluation.sets import set_tags
 from edgewalk.evaluation.summary import print_summary
 from edgewalk.models.devices import training_device
 from edgewalk.models.model import Provenance
@@ -58,7 +59,7 @@ def data_tags(task: Task) -> dict[str, object]:
     return {
         "task": settings.task,
         "budget": settings.budget,
-        "dataset": task.layout,
+        **set_tags(task.sets),
         "simulated_data": "false" if settings.data else "true",
     }
 
@@ -94,8 +95,8 @@ def _leave_out_seen(task: Task, inherited: Provenance) -> None:
 
 def _provenance(task: Task, run_name: str, run_id: str, inherited: Provenance) -> Provenance:
     settings = task.settings
-    terms = settings.terms or task.data_terms
-    if inherited.terms and inherited.terms != terms:
+    terms = task.terms
+    if inherited.terms and inherited.terms not in terms:
         terms += f" Also those of its first weights: {inherited.terms}"
     seen = task.parts["train"] + task.parts["val"]
     return Provenance(

@@ -40,7 +40,7 @@ def run_study(name: str, overrides: Sequence[str], only: Sequence[str] | None) -
         experiment=settings.experiment,
         params=settings.replace(study=name).experiment_values(),
         data_key=task.data_key,
-        listing_key=listing_key(settings.data_folder, left_out=[store.home()]) if settings.data_folder else "",
+        listing_key="".join(listing_key(folder, left_out=[store.home()]) for folder in settings.data_folders),
         tags=data_tags(task) | {"study": name},
     )
     with tracked_run(request, reopen=True) as parent:
@@ -84,6 +84,6 @@ def _default_sweep(plan: StudyPlan, task: Task) -> list[str]:
     if plan.sweep == "fold":
         values = task.folds()
     else:
-        available = len({case.patient for case in task.parts["train"]})
+        available = min(task.patient_count("train", data_set) for data_set in task.sets)
         values = sorted({min(size, available) for size in plan.sizes})
     return [f"{plan.sweep}={','.join(map(str, values))}"]

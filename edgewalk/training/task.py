@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 from edgewalk.datamodules.copies import AnyCase, Case
+from edgewalk.datamodules.sets import DataSet
 from edgewalk.files import atomic_write
 from edgewalk.models.model import Model
 from edgewalk.settings.run import RunSettings
@@ -23,10 +24,10 @@ class Task(ABC, Generic[AnyModel, AnyCase]):
     """A job's data and its ways of building, fitting and scoring a model. Creating one loads and checks its data."""
 
     settings: RunSettings  # with whatever the data decides filled in
-    layout: str
+    sets: list[DataSet]
     data_key: str  # changes with the scans, their labels and their split, and not with where they are kept
     listing_key: str  # changes with the files' names and times, and with how they are read
-    parts: dict[str, list[AnyCase]]  # train, val and test
+    parts: dict[str, list[AnyCase]]  # train, val and test, of all sets
 
     @abstractmethod
     def __init__(self, settings: RunSettings) -> None: ...
@@ -41,8 +42,12 @@ class Task(ABC, Generic[AnyModel, AnyCase]):
         return ""
 
     @property
-    def data_terms(self) -> str:
-        return UNKNOWN_TERMS
+    def terms(self) -> str:
+        """Of the weights that the data gives."""
+        return self.settings.terms or UNKNOWN_TERMS
+
+    def patient_count(self, part: str, data_set: DataSet) -> int:
+        return len({case.patient for case in data_set.own(self.parts[part])})
 
     @abstractmethod
     def describe_split(self) -> str: ...

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support.datasets import with_right_ventricle
 
 from edgewalk.datamodules.copies import check_stated_parts, find_copies
 from edgewalk.datamodules.lv.checks import check_labels
@@ -23,12 +24,6 @@ def relabelled(exams, change, patient="phantom002"):
 
 def only(labels, slices):
     return labels * np.isin(np.arange(len(labels)), slices)[:, None, None]
-
-
-def with_right_ventricle(labels):
-    """Add a crescent beside the wall, with the value 3."""
-    heart = labels > 0
-    return np.where(np.roll(heart, -12, axis=2) & ~heart, 3, labels).astype(np.uint8)
 
 
 def check_folder(root, exams, label, wall_label=None):

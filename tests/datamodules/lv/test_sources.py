@@ -28,17 +28,17 @@ def test_labels_that_do_not_match_their_image(acdc, cine):
         load_lv(acdc)
 
 
-def test_a_users_own_folder_needs_its_label_named_when_there_are_several(tmp_path, cine):
+def test_a_users_own_folder_needs_its_label_named_when_shapes_do_not_tell(tmp_path, cine):
     root = tmp_path / "own"
     image = cine.voxels[ED, 3].astype(np.uint16)
-    labels = cine.labels[ED, 3]
+    cavity = cine.labels[ED, 3] == CAVITY
     for patient in "abc":
-        for side, picture in (("images", image), ("masks", labels * 7)):
+        for side, picture in (("images", image), ("masks", np.uint8(7 * cavity + 14 * np.roll(cavity, 60, axis=1)))):
             (root / side / patient).mkdir(parents=True)
             cv2.imwrite(str(root / side / patient / "1.PNG"), picture)
 
     with pytest.raises(InputError, match=r"several labels \(7, 14\)"):
         load_lv(root)
     exam = load_lv(root, label=7).exams[0]
-    np.testing.assert_array_equal(exam.labels[0], labels == CAVITY)
+    np.testing.assert_array_equal(exam.labels[0], cavity)
     assert exam.stack.spacing is None

@@ -1,0 +1,58 @@
+"""The cardiac data sets of one run, each read, checked and split by itself."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from edgewalk.console import tell
+from edgewalk.datamodules.lv.checks import check_labels
+from edgewalk.datamodules.lv.data import LVData, load_lv_data
+from edgewalk.datamodules.sets import DataSet, convention_of, set_names
+from edgewalk.errors import prefix_errors
+from edgewalk.files import fingerprint
+from edgewalk.settings.sets import SetSettings
+
+
+class LVSets:
+    def __init__(self, sets: Sequence[SetSettings], cache: Path, phantoms: int, right_ventricle: bool) -> None:
+        self.given = list(sets)
+        loaded = [self._load(given, cache, phantoms, right_ventricle) for given in sets]
+        conventions = [convention_of(given, data.layout) for given, data in zip(sets, loaded, strict=True)]
+        self.sets: list[DataSet] = []
+        self.data: list[LVData] = []
+        for name, convention, data in zip(set_names(sets, conventions), conventions, loaded, strict=True):
+            own = _as_part_of_run(data, f"{name}/" if len(sets) > 1 else "", convention)
+            self.data.append(own)
+            self.sets.append(DataSet(name, own.layout, convention, frozenset(exam.patient for exam in own.exams)))
+        self.exams = [exam for data in self.data for exam in data.exams]
+        self.stated_parts = {patient: part for data in self.data for patient, part in data.stated_parts.items()}
+        self.conventions = list(dict.fromkeys(conventions))
+        self.key = loaded[0].key
+        self.listing_key = loaded[0].listing_key
+        if len(sets) > 1:
+            self.key = fingerprint([data.key for data in loaded], conventions)
+            self.listing_key = fingerprint([data.listing_key for data in loaded], conventions)
+
+    def naming(self, given: SetSettings) -> AbstractContextManager[None]:
+        """Say in errors which set they are about, if there are several."""
+        return prefix_errors(given.folder) if len(self.given) > 1 else nullcontext()
+
+    def _load(self, given: SetSettings, cache: Path, phantoms: int, right_ventricle: bool) -> LVData:
+        folder, label, wall_label, rv_label, _ = given
+        data = load_lv_data(folder, cache, label, wall_label, phantoms, rv_label, right_ventricle)
+        if any(data.recognised):
+            tell(f"{folder}: recognised {data.recognised} by their shapes.")
+        with self.naming(given):
+            check_labels(data.exams, label, wall_label, folder, rv_label)
+        return data
+
+
+def _as_part_of_run(data: LVData, prefix: str, convention: str) -> LVData:
+    """Give a set's exams their convention, and its patients a prefix that keeps them from namesakes in other sets."""
+    return replace(
+        data,
+        exams=[replace(exam, patient=prefix + exam.patient, convention=convention) for exam in data.exams],
+        split={part: [prefix + patient for patient in patients] for part, patients in data.split.items()},
+        stated_parts={prefix + patient: part for patient, part in data.stated_parts.items()},
+    )
