@@ -5,14 +5,10 @@ BIN := .venv/bin
 READY := .venv/ready
 STUDIES := baselines cv learning-curve ablations cscr-cv cscr-grid
 OCTID_TERMS := Trained on OCTID (Gholami et al., arXiv:1812.07056; rights reserved by its authors) with model-labelled key points. Non-commercial research only.
-LV_TERMS := Trained on ACDC (Bernard et al., IEEE TMI 37(11), 2018): CC BY-NC-SA 4.0, non-commercial research only. \
-  Trained on M&Ms (Campello et al., IEEE TMI 40(12), 2021): open access for research, non-commercial use only.
 # The folders' names reach Hydra through the environment, so that no shell or override parser reads them.
 export EDGEWALK_MAKE_DATA := $(value DATA)
 unexport DATA
 OVERRIDES = $(if $(value DATA),'data=$${folders_in:EDGEWALK_MAKE_DATA}') $(ARGS)
-COMMA := ,
-SECOND_SET = $(word 2,$(subst $(COMMA), ,$(value DATA)))
 
 .PHONY: help setup train-lv train-cscr $(STUDIES) weights-lv weights-cscr ui bench test test-all lint
 
@@ -35,7 +31,7 @@ $(STUDIES): $(READY)
 
 # The shipped weights. DATA is ACDC,M&Ms for the first and OCTID for the second; `edgewalk export` finishes the job.
 weights-lv: $(READY)
-	@$(BIN)/edgewalk train budget=full $(if $(SECOND_SET),terms="'$(LV_TERMS)'") $(OVERRIDES)
+	@$(BIN)/edgewalk train preset=biventricular budget=full $(OVERRIDES)
 
 weights-cscr: $(READY)
 	@$(BIN)/edgewalk train task=cscr budget=full fold=0 terms="'$(OCTID_TERMS)'" $(OVERRIDES)

@@ -6,10 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from edgewalk.datamodules.copies import AnyCase
-from edgewalk.settings.sets import SetSettings
+from edgewalk.settings.sets import LONGEST_NAME, SetSettings
 
 ACDC = "acdc"  # a layout, and the convention of its readers
-LONGEST_NAME = 40  # characters; MLflow limits the names of metrics, which hold it
+MNMS = "mnms"  # a convention, and the name of a set that is known by its folder
+MNMS_FOLDER = re.compile(r"m(n|-|-?and-?)ms?")  # M&Ms, MnMs and the like, as `_folder_name` gives them
+TERMS = {
+    ACDC: "Trained on ACDC (Bernard et al., IEEE TMI 37(11), 2018): CC BY-NC-SA 4.0, non-commercial research only.",
+    MNMS: "Trained on M&Ms (Campello et al., IEEE TMI 40(12), 2021): open access, non-commercial research only.",
+}
 
 
 @dataclass(frozen=True)
@@ -18,13 +23,27 @@ class DataSet:
     layout: str
     convention: str  # the way in which its readers draw
     patients: frozenset[str]  # no other set has these names either
+    terms: str | None = None  # of the weights that a public set gives
 
     def own(self, cases: Sequence[AnyCase]) -> list[AnyCase]:
         return [case for case in cases if case.patient in self.patients]
 
 
+def source_of(given: SetSettings, layout: str) -> str:
+    """Say where a set is from: `acdc` by its layout, and otherwise its folder's name."""
+    if layout == ACDC:
+        return ACDC
+    name = _folder_name(given)
+    return MNMS if MNMS_FOLDER.fullmatch(name) else name
+
+
 def convention_of(given: SetSettings, layout: str) -> str:
-    return given.convention or (ACDC if layout == ACDC else _folder_name(given))
+    return given.convention or source_of(given, layout)
+
+
+def terms_of(given: SetSettings, layout: str) -> str | None:
+    source = source_of(given, layout)
+    return None if source == ACDC and layout != ACDC else TERMS.get(source)
 
 
 def set_names(sets: Sequence[SetSettings], conventions: Sequence[str]) -> list[str]:

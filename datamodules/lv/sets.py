@@ -8,7 +8,7 @@ from pathlib import Path
 from edgewalk.console import tell
 from edgewalk.datamodules.lv.checks import check_labels
 from edgewalk.datamodules.lv.data import LVData, load_lv_data
-from edgewalk.datamodules.sets import DataSet, convention_of, set_names
+from edgewalk.datamodules.sets import DataSet, convention_of, set_names, terms_of
 from edgewalk.errors import prefix_errors
 from edgewalk.files import fingerprint
 from edgewalk.settings.sets import SetSettings
@@ -21,10 +21,11 @@ class LVSets:
         conventions = [convention_of(given, data.layout) for given, data in zip(sets, loaded, strict=True)]
         self.sets: list[DataSet] = []
         self.data: list[LVData] = []
-        for name, convention, data in zip(set_names(sets, conventions), conventions, loaded, strict=True):
+        for given, name, convention, data in zip(sets, set_names(sets, conventions), conventions, loaded, strict=True):
             own = _as_part_of_run(data, f"{name}/" if len(sets) > 1 else "", convention)
             self.data.append(own)
-            self.sets.append(DataSet(name, own.layout, convention, frozenset(exam.patient for exam in own.exams)))
+            patients = frozenset(exam.patient for exam in own.exams)
+            self.sets.append(DataSet(name, own.layout, convention, patients, terms_of(given, own.layout)))
         self.exams = [exam for data in self.data for exam in data.exams]
         self.stated_parts = {patient: part for data in self.data for patient, part in data.stated_parts.items()}
         self.conventions = list(dict.fromkeys(conventions))

@@ -94,8 +94,8 @@ def check_right_ventricle(exams: Sequence[Exam]) -> None:
             continue
         if right[_centre(left)] or (labels[_just_outside(left)] == RIGHT_VENTRICLE).all():
             left = convex_hull(labels > 0)  # it is the cavity, or a ring round it
-        area += np.count_nonzero(right)
-        within += np.count_nonzero(right & left)
+        area += right.sum()
+        within += (right & left).sum()
         gaps.append(cv2.distanceTransform((~left).astype(np.uint8), cv2.DIST_L2, 3)[right].min())
         radii.append(np.sqrt(np.count_nonzero(left) / np.pi))
     if within > LARGEST_SHARE_WITHIN * area:

@@ -30,6 +30,11 @@ def true_cavity(exam: Exam, index: int) -> np.ndarray:
     return paper_window(exam, index, PAPER_CROP_SIZE).cut(cavity)
 
 
+def drawing_like(model: LVModel, convention: str) -> LVModel:
+    """Have the model draw as a set's readers do, if it has learned that, and otherwise in its default way."""
+    return model.drawing_in(convention if convention in model.settings.conventions else None)
+
+
 class PaperCrops:
     """The paper's protocol: every slice with a cavity, cropped by its label. `most` keeps an even spread of them."""
 
@@ -54,9 +59,16 @@ class PaperCrops:
             self.contours.append(evenly_spaced(contour, TRUE_CONTOUR_POINTS))
 
     def trace(self, agent: bool = True) -> list[Trace]:
-        """Trace each cavity, in pixels of the paper's crop."""
-        has_cavity = np.ones(len(self.crops), bool)
-        traces = self.model.trace(self.crops, has_cavity, walls=False, agent=agent)
+        """Trace each cavity in its exam's convention, in pixels of the paper's crop."""
+        conventions = np.array([exam.convention for exam, _ in self.slices])
+        by_position: dict[int, Trace] = {}
+        for convention in np.unique(conventions):
+            positions = np.flatnonzero(conventions == convention)
+            model = drawing_like(self.model, convention)
+            crops = [self.crops[position] for position in positions]
+            own = model.trace(crops, np.ones(len(crops), bool), walls=False, agent=agent)
+            by_position.update(zip(positions, own, strict=True))
+        traces = [by_position[position] for position in range(len(self.crops))]
         zoom = PAPER_CROP_SIZE / self.size
         return [
             Trace(cavity=rescale(trace.cavity, zoom), walk=rescale(trace.walk, zoom), closed=trace.closed)
@@ -113,7 +125,8 @@ def score_whole_images(model: LVModel, exams: Sequence[Exam], agent: bool = True
     """
     rows = []
     for exam in exams:
-        result = segment_scan(as_scan(exam, exam.stack.slices), exam.pseudonym, model, agent=agent)
+        scan = as_scan(exam, exam.stack.slices)
+        result = segment_scan(scan, exam.pseudonym, drawing_like(model, exam.convention), agent=agent)
         is_withheld = any(flag.withholds == "volumes" for flag in result.flags)
         mask = np.zeros_like(exam.labels) if is_withheld else result.labels[0]
         rows.append(_score_mask(mask, exam, model.settings.walls))

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from mlflow.entities import RunData
 from rich.console import Console
 from rich.table import Table
 
@@ -10,6 +9,7 @@ from edgewalk.console import tell
 from edgewalk.evaluation.registry import MEAN_SHAPE, SCORES, SIMULATED, WITHOUT_AGENT, Score, simulated_lesions_tag
 from edgewalk.evaluation.sets import ALL_SETS, SetPlace, set_places
 from edgewalk.tracking import store
+from edgewalk.tracking.store import Run
 
 PICTURES = {"lv": "traces", "cscr": "paths"}
 VARIANTS = (WITHOUT_AGENT, MEAN_SHAPE, SIMULATED)  # shown for the test split
@@ -17,9 +17,9 @@ VARIANTS = (WITHOUT_AGENT, MEAN_SHAPE, SIMULATED)  # shown for the test split
 
 def print_summary(run_id: str) -> None:
     """Print a table for each of the run's data sets."""
-    data = store.find_run(run_id).data
-    task = data.tags["task"]
-    tables = [table for place in [*set_places(data.tags), ALL_SETS] if (table := _table(data, place))]
+    run = store.find_run(run_id)
+    task = run.data.tags["task"]
+    tables = [table for place in [*set_places(run.data.tags), ALL_SETS] if (table := _table(run, place))]
     if not tables:
         tell("No scores: the data has too few patients to set any aside for validation or testing.")
         tell(f"Run:     {run_id}")
@@ -27,36 +27,36 @@ def print_summary(run_id: str) -> None:
     for table in tables:
         Console().print(table)
 
-    prefixes = [place.prefix(part) for part in ("test", "val") for place in set_places(data.tags)]
-    scored = next(prefix for prefix in prefixes if _has_scores(data, prefix))
+    prefixes = [place.prefix(part) for part in ("test", "val") for place in set_places(run.data.tags)]
+    scored = next(prefix for prefix in prefixes if _has_scores(run, prefix))
     picture = f"{scored.replace('/', '_')}_{PICTURES[task]}.png"
     tell(f"Run:     {run_id}")
     tell(f"Picture: {_local_picture(run_id, picture)}")
     tell("MLflow:  run `make ui` (or `edgewalk ui`), then open http://127.0.0.1:5000")
 
 
-def _scores(data: RunData) -> list[Score]:
-    return [score for score in SCORES[data.tags["task"]] if score.in_summary]
+def _scores(run: Run) -> list[Score]:
+    return [score for score in SCORES[run.data.tags["task"]] if score.in_summary]
 
 
-def _has_scores(data: RunData, prefix: str) -> bool:
-    return any(f"{prefix}/{score.key}" in data.metrics for score in _scores(data))
+def _has_scores(run: Run, prefix: str) -> bool:
+    return any(f"{prefix}/{score.key}" in run.data.metrics for score in _scores(run))
 
 
-def _table(data: RunData, place: SetPlace) -> Table | None:
+def _table(run: Run, place: SetPlace) -> Table | None:
     headings = {}  # by metric prefix
     for part in ("val", "test"):
-        note = " (simulated)" if simulated_lesions_tag(part) in data.tags else ""
+        note = " (simulated)" if simulated_lesions_tag(part) in run.data.tags else ""
         headings[place.prefix(part)] = part + note
         for variant in VARIANTS if part == "test" else ():
             headings[f"{place.prefix(part)}/{variant.key}"] = f"{part}, {variant.label}{note}"
-    prefixes = [prefix for prefix in headings if _has_scores(data, prefix)]
+    prefixes = [prefix for prefix in headings if _has_scores(run, prefix)]
     if not prefixes:
         return None
-    title = "Scores on simulated data" if data.tags["simulated_data"] == "true" else "Scores"
+    title = "Scores on simulated data" if run.data.tags["simulated_data"] == "true" else "Scores"
     table = Table("", *(headings[prefix] for prefix in prefixes), title=place.label(title))
-    for score in _scores(data):
-        values = [data.metrics.get(f"{prefix}/{score.key}") for prefix in prefixes]
+    for score in _scores(run):
+        values = [run.data.metrics.get(f"{prefix}/{score.key}") for prefix in prefixes]
         if any(value is not None for value in values):
             table.add_row(score.label, *("" if value is None else f"{value:.{score.digits}f}" for value in values))
     return table

@@ -82,9 +82,7 @@ class RunSettings(Settings):
     def _sets_suit_the_task(self) -> Self:
         check_distinct(self.data_folders)
         if len(self.sets) > 1 and self.task == "cscr":
-            raise InputError(
-                f"task=cscr trains on one data set, and data= names {len(self.sets)}; name only one"
-            )
+            raise InputError(f"task=cscr trains on one data set, and data= names {len(self.sets)}; name only one")
         return self
 
     @model_validator(mode="after")

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple, TypeVar
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from edgewalk.errors import InputError
 from edgewalk.settings.base import Count, Text, as_override, must_be
 
 Value = TypeVar("Value")
+LONGEST_NAME = 40  # of a set or a convention; MLflow limits the names of metrics, which hold it
 
 Folders = Annotated[
     Text | Annotated[tuple[Annotated[Text, Field(min_length=1)], ...], Field(min_length=1)],
@@ -20,10 +21,10 @@ Labels = Annotated[
     Count | tuple[Count | None, ...], must_be("a whole number of at least 1, or a list with one for each set")
 ]
 # It goes into the names of MLflow metrics and files, which take few other characters.
-_Convention = Annotated[str, Field(pattern=r"^\w[\w-]*$", to_lower=True)]
+_Convention = Annotated[str, StringConstraints(pattern=r"^\w[\w-]*$", max_length=LONGEST_NAME, to_lower=True)]
 Conventions = Annotated[
     _Convention | tuple[_Convention | None, ...],
-    must_be("a name of letters, digits, - and _, or a list with one for each set"),
+    must_be(f"a name of up to {LONGEST_NAME} letters, digits, - and _, or a list with one for each set"),
 ]
 
 

@@ -7,13 +7,13 @@ from lightning import LightningDataModule, LightningModule
 from torch import nn
 from torch.utils.data import DataLoader
 
+from edgewalk.console import tell
 from edgewalk.datamodules.copies import check_stated_parts, find_copies, without_copies
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.samples import CropSamples, LocatorSamples
 from edgewalk.datamodules.lv.sets import LVSets
-from edgewalk.datamodules.sets import ACDC, DataSet
+from edgewalk.datamodules.sets import DataSet
 from edgewalk.datamodules.splits import PARTS, first_patients, small_data_split
-from edgewalk.errors import InputError
 from edgewalk.evaluation.lv_pictures import states_picture, traces_picture
 from edgewalk.evaluation.lv_scores import PaperCrops, crop_summary
 from edgewalk.evaluation.scoring import log_lv_scores
@@ -30,7 +30,6 @@ from edgewalk.training.right_agent import right_agent_stage
 from edgewalk.training.stages import Stage, StageTrainer
 from edgewalk.training.task import UNKNOWN_TERMS, Task, note_pseudonyms
 
-ACDC_TERMS = "Trained on ACDC (Bernard et al., IEEE TMI 37(11), 2018): CC BY-NC-SA 4.0, non-commercial research only."
 PAPER_EPISODE_STEPS = 150  # typical of its tracer; turns epochs into steps
 SPLIT_SEED = 0  # not the run's, so that all seeds see the same patients
 EXAMPLES_A_BATCH = 64
@@ -60,10 +59,8 @@ class LVTask(Task[LVModel, Exam]):
         self.listing_key = loaded.listing_key
         self.parts = without_copies(parts, copies)
         if right_ventricle and not any(exam.has_right_ventricle for exam in self.parts["train"]):
-            raise InputError(
-                "lv.right_ventricle needs training masks that show it; name its value with rv_label=N, "
-                "or set lv.right_ventricle=null"
-            )
+            tell("No training mask shows a right ventricle, so the model leaves it out; rv_label=N names its value.")
+            lv = lv.replace(right_ventricle=None)
         has_walls = any(exam.has_walls for exam in self.parts["train"])
         conventions = loaded.conventions if len(loaded.conventions) > 1 else []
         self.model_settings = lv.for_model(settings.model, has_walls, conventions)
@@ -84,14 +81,12 @@ class LVTask(Task[LVModel, Exam]):
     def terms(self) -> str:
         """The user's terms stand for a lone set. Of several, they stand for those whose terms are not known."""
         given = self.settings.terms
-        is_acdc = [data_set.layout == ACDC for data_set in self.sets]
-        if len(self.sets) == 1:
-            return given or (ACDC_TERMS if all(is_acdc) else UNKNOWN_TERMS)
-        unknown = " and ".join(data_set.name for data_set in self.sets if data_set.layout != ACDC)
-        others = given or (f"Also trained on {unknown}, whose terms apply too." if unknown else "")
-        if not any(is_acdc):
+        known = list(dict.fromkeys(data_set.terms for data_set in self.sets if data_set.terms))
+        if not known or (given and len(self.sets) == 1):
             return given or UNKNOWN_TERMS
-        return others if ACDC_TERMS in others else f"{ACDC_TERMS} {others}".strip()
+        if unknown := " and ".join(data_set.name for data_set in self.sets if not data_set.terms):
+            given = given or f"Also trained on {unknown}, whose terms apply too."
+        return " ".join(filter(None, [*known, given]))
 
     def describe_split(self) -> str:
         return self._describe_sets(

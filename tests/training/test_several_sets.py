@@ -44,7 +44,8 @@ def test_each_set_keeps_its_labels_split_and_patients(folders, capsys):
     for part in PARTS:
         alone = [exam for folder in folders for exam in LVTask(configure(data(folder))).parts[part]]
         assert [exam.pseudonym for exam in task.parts[part]] == [exam.pseudonym for exam in alone]
-    assert [(exam.patient, exam.convention) for exam in task.parts["train"]][0] == ("north/p0", "north")
+    first = task.parts["train"][0]
+    assert (first.patient, first.convention) == ("north/p0", "north")
 
 
 def test_sets_may_share_a_convention(folders):
@@ -70,7 +71,7 @@ def test_a_copy_in_another_set(folders, exams, tmp_path, capsys):
         (["data=[a,b]", "task=cscr"], "task=cscr trains on one data set"),
         (["data=[a,./a]"], "named twice"),
         (["data=[]"], "must be a folder or a list of folders"),
-        (["data=[a,b]", "convention=[a,'b c']"], "must be a name of letters"),
+        (["data=[a,b]", "convention=[a,'b c']"], "must be a name of up to 40 letters"),
         (["data=a", "convention=a"], "convention needs several sets"),
         (["data=a", "rv_label=3"], "rv_label needs lv.right_ventricle"),
     ],
@@ -87,7 +88,13 @@ def test_a_fault_names_its_set(folders):
 
 @pytest.mark.parametrize(
     ("given", "expected"),
-    [("a b", ["a b"]), ("a c", ["a", "c"]), ("a b,$x'{y}", ["a b", "$x'{y}"]), ("[a,c]", ["a", "c"]), ("no such", ["no such"])],
+    [
+        ("a b", ["a b"]),
+        ("a c", ["a", "c"]),
+        ("a b,$x'{y}", ["a b", "$x'{y}"]),
+        ("[a,c]", ["a", "c"]),
+        ("no such", ["no such"]),
+    ],
 )
 def test_make_takes_several_folders_and_odd_names(given, expected, tmp_path, monkeypatch):
     for name in ("a", "c", "a b", "$x'{y}", ".venv/bin"):
@@ -101,7 +108,7 @@ def test_make_takes_several_folders_and_odd_names(given, expected, tmp_path, mon
     monkeypatch.setenv("EDGEWALK_MAKE_DATA", variable)
     settings = configure(*overrides)
     assert list(map(str, settings.data_folders)) == expected
-    assert len(expected) == 1 or "M&Ms" in settings.terms
+    assert settings.preset == "biventricular"
 
 
 def test_a_run_scores_each_set_apart_and_names_them_all(run):

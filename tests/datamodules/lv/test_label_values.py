@@ -24,7 +24,7 @@ def discs(*circles):
 HEART = ((100, 30, 2), (100, 20, 1))
 
 
-@pytest.mark.parametrize(("cavity", "wall", "right"), permutations((1, 2, 255)))
+@pytest.mark.parametrize(("cavity", "wall", "right"), list(permutations((1, 2, 255))))
 def test_a_ring_what_it_encloses_and_one_more_value(cavity, wall, right):
     left = ((100, 30, wall), (100, 20, cavity))
     assert recognise_values([discs((75, 30, right), *left), discs()]) == (cavity, wall, right)
