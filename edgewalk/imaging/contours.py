@@ -104,6 +104,16 @@ def blend(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
     return np.stack([ring.real, ring.imag], axis=1)
 
 
+def nearer_resized(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
+    """Stand in for a blend of two crescents, whose points do not pair up: the nearer one, at the area in between."""
+    area = (1 - share) * polygon_area(first) + share * polygon_area(second)
+    nearer = first if len(first) and (share <= 0.5 or not len(second)) else second
+    if not area or not polygon_area(nearer):
+        return NO_CONTOUR
+    centre = nearer.mean(axis=0)
+    return centre + (nearer - centre) * np.sqrt(area / polygon_area(nearer))
+
+
 def _at_even_angles(contour: np.ndarray) -> np.ndarray:
     """Resample a contour along rays from its centre, so that two contours' points pair up. Returns x + iy."""
     points = _as_complex(contour.astype(float))

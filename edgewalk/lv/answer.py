@@ -77,6 +77,7 @@ class Answer(Stored):
     contours: list[SliceContours]
     is_ed_and_es: bool = False  # whether the input's names give its two phases as those, in that order
     has_right_ventricle: bool = False  # whether the model traces it
+    stray_phases: list[int] = Field(default_factory=list)  # they jump from the volume curve, so are not ED or ES
     convention: str | None = None  # whose way of drawing the model followed, if it knows any by name
 
     @cached_property

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from edgewalk.flags import DOUBTFUL, FOR_INFORMATION, PROBABLY_WRONG, WORTH_A_LOOK, Flag, Reason
-from edgewalk.imaging.contours import NO_CONTOUR, blend, polygon_area, rasterise
+from edgewalk.imaging.contours import blend, nearer_resized, polygon_area, rasterise
 from edgewalk.imaging.mri.padding import constant_slices, repeated_ends
 from edgewalk.imaging.mri.spoiled import find_damage
 from edgewalk.imaging.mri.stacks import Stack
@@ -113,19 +113,9 @@ class Tracing:
                 traces[index] = Trace(
                     cavity=blend(found[before].cavity, found[after].cavity, share),
                     outer=blend(found[before].outer, found[after].outer, share),
-                    right_ventricle=_nearer(found[before].right_ventricle, found[after].right_ventricle, share),
+                    right_ventricle=nearer_resized(found[before].right_ventricle, found[after].right_ventricle, share),
                 )
         return traces
-
-
-def _nearer(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
-    """Stand in for a blend of two crescents, whose points do not pair up: the nearer one, at the area in between."""
-    area = (1 - share) * polygon_area(first) + share * polygon_area(second)
-    nearer = first if len(first) and (share <= 0.5 or not len(second)) else second
-    if not area or not polygon_area(nearer):
-        return NO_CONTOUR
-    centre = nearer.mean(axis=0)
-    return centre + (nearer - centre) * np.sqrt(area / polygon_area(nearer))
 
 
 def trace_scan(

@@ -37,7 +37,8 @@ class Study(Result, Figures):
             self._apply(correction)
 
         phases = ({"ed": 0, "es": 1} if answer.is_ed_and_es else {}) | self.chosen_phases
-        figures = figures_of(self.labels, answer.scale, self.counted, phases.get("ed"), phases.get("es"))
+        strays = [phase for phase in answer.stray_phases if not self._corrected[phase].any()]
+        figures = figures_of(self.labels, answer.scale, self.counted, phases.get("ed"), phases.get("es"), strays)
         lost = lost_phase_flags(self.labels, figures)
         self.has_right_ventricle = answer.has_right_ventricle or any(len(one.right_ventricle) for one in self.contours)
         withheld = {flag.withholds for flag in answer.flags + lost}

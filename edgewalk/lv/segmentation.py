@@ -19,12 +19,13 @@ from edgewalk.imaging.mri.time_axis import slices_are_phases
 from edgewalk.lv import doubt
 from edgewalk.lv.answer import Answer, SliceContours, StudyImage
 from edgewalk.lv.bridging import Tracing, Usable, bridging_flags, trace_scan
+from edgewalk.lv.collapses import mend
 from edgewalk.lv.long_axis import is_long_axis
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.result import Study
 from edgewalk.lv.storage import StudyFolder
 from edgewalk.lv.synchrony import synchrony_flags
-from edgewalk.lv.volumes import Scale
+from edgewalk.lv.volumes import Scale, stray_phases
 from edgewalk.models.loading import load_model
 
 # Of cardiac cines. Judgements, a little wider than ACDC's 0.7-1.9 mm and 5-10 mm.
@@ -126,13 +127,14 @@ def segment_scan(
         emptiest = found[sizes[found].argmin()]
         corner = np.array([columns.start, rows.start])
         contours = [one for phase in found for one in _phase_contours(tracing, phase, corner)]
+        contours, mended = mend(contours, *scan.voxels.shape[:2])
         extremes = {phase: tracing.traced[phase] for phase in (fullest, emptiest)}
         confidence, flags = doubt.tracing_flags(extremes, tracing.usable.slices)
         if slices_are_phases(voxels[:, tracing.usable.slices]):
             flags.append(TIME_AS_SLICES.flag())
         else:
             flags += _stack_flags(tracing.usable, contours, found, fullest, scan, scale) + scale_flags
-        flags += scan.flags
+        flags += mended + scan.flags
 
     answer = Answer(
         model=model.identity,
@@ -146,9 +148,16 @@ def segment_scan(
         contours=contours,
         is_ed_and_es=scan.is_ed_and_es,
         has_right_ventricle=model.settings.right_ventricle is not None,
+        stray_phases=stray_phases(_cavity_sizes(contours, len(voxels)))
+        if contours and scan.voxels.shape[1] > 1
+        else [],
         convention=model.convention,
     )
     return Segmentation(name, answer, _image(scan, voxels, tracing.usable))
+
+
+def _cavity_sizes(contours: Sequence[SliceContours], phase_count: int) -> np.ndarray:
+    return np.bincount([one.phase for one in contours], [polygon_area(one.cavity) for one in contours], phase_count)
 
 
 def _with_spacing(scan: Scan, spacing: Sequence[float]) -> Scan:

@@ -19,6 +19,7 @@ LOWEST_EF_PERCENT = 5
 HIGHEST_EF_PERCENT = 88
 WHOLE_BEAT_PHASES = 12  # fewer may miss end-diastole or end-systole, and are too far apart to show a jump
 CURVE_JUMP_SHARE = 0.08  # of the largest volume
+SHARPEST_TURN = 2.4  # in largest volumes a beat: how fast the curve may fall to a true ES, and rise from it again
 
 # A phase is lost when it has a cavity in under this share of the slices that the best phase has one in.
 LOST_BELOW = 0.35
@@ -78,9 +79,17 @@ class Figures:
 
 
 def figures_of(
-    labels: np.ndarray, scale: Scale, counted: np.ndarray, ed_phase: int | None = None, es_phase: int | None = None
+    labels: np.ndarray,
+    scale: Scale,
+    counted: np.ndarray,
+    ed_phase: int | None = None,
+    es_phase: int | None = None,
+    passed_over: Collection[int] = (),
 ) -> Figures:
-    """Measure labels (phase, slice, y, x) over the `counted` (phase, slice). ED and ES default to the extremes."""
+    """Measure labels (phase, slice, y, x) over the `counted` (phase, slice).
+
+    ED and ES default to the extremes, among the phases that are not `passed_over`.
+    """
     phases, slices = counted.shape
     slabs = counted * np.array(scale.slab_mm or [1.0] * slices)
     cavity_pixels = np.count_nonzero(labels == CAVITY, axis=(2, 3))
@@ -88,8 +97,9 @@ def figures_of(
     figures = Figures()
     if not cavity.any():
         return figures
-    ed = int(cavity.argmax()) if ed_phase is None else ed_phase
-    es = int(cavity.argmin()) if es_phase is None else es_phase
+    candidates = np.setdiff1d(np.arange(phases), list(passed_over))
+    ed = int(candidates[cavity[candidates].argmax()]) if ed_phase is None else ed_phase
+    es = int(candidates[cavity[candidates].argmin()]) if es_phase is None else es_phase
     # A phase in which nothing was found is a failure, not an empty heart.
     has_beat = phases > 1 and slices > 1 and 0 < cavity[es] <= cavity[ed]
     if phases > 1:
@@ -117,6 +127,20 @@ def figures_of(
             figures.esv_ml = curve[es]
             figures.sv_ml = round(curve[ed] - curve[es], 3)
     return figures
+
+
+def _jumps(curve: np.ndarray) -> np.ndarray:
+    """Measure how far each phase lies outside its two neighbours, as a share of the largest volume."""
+    if len(curve) < WHOLE_BEAT_PHASES:
+        return np.zeros(len(curve))
+    running_median = np.median([np.roll(curve, 1), curve, np.roll(curve, -1)], axis=0)
+    return abs(curve - running_median) / curve.max()
+
+
+def stray_phases(curve: np.ndarray) -> list[int]:
+    """List the phases that jump too far from the volume curve to be taken for ED or ES."""
+    is_stray = _jumps(curve) > max(CURVE_JUMP_SHARE, SHARPEST_TURN / len(curve))
+    return [] if is_stray.all() else np.flatnonzero(is_stray).tolist()
 
 
 def lost_phase_flags(labels: np.ndarray, figures: Figures) -> list[Flag]:
@@ -159,11 +183,9 @@ def figure_flags(figures: Figures) -> list[Flag]:
         flags.append(UNUSUAL_EF.flag(round(figures.ef_percent)))
     if figures.es_phase is not None and curve[figures.es_phase] > curve[figures.ed_phase]:
         flags.append(ES_LARGER.flag(figures.es_phase, figures.ed_phase))
-    if len(curve) >= WHOLE_BEAT_PHASES:
-        running_median = np.median([np.roll(curve, 1), curve, np.roll(curve, -1)], axis=0)
-        jumps = abs(curve - running_median)
-        if jumps.max() > CURVE_JUMP_SHARE * curve.max():
-            flags.append(CURVE_JUMP.flag(int(jumps.argmax())))
-    elif len(curve) > 1:
+    jumps = _jumps(curve)
+    if jumps.max() > CURVE_JUMP_SHARE:
+        flags.append(CURVE_JUMP.flag(int(jumps.argmax())))
+    if 1 < len(curve) < WHOLE_BEAT_PHASES:
         flags.append(FEW_PHASES.flag(len(curve)))
     return flags
