@@ -75,7 +75,7 @@ def mend(
 def _mend_part(by_slice: list[list[SliceContours]], part: Cavity) -> dict[int, list[int]]:
     """Mend one ventricle in place. Returns the phases that were changed, by slice."""
     areas = np.array([[polygon_area(getattr(one, part)) for one in over_time] for over_time in by_slice])
-    is_lost = ~areas.any(axis=0)  # such a phase is a failure, and is reported as one
+    is_lost = areas.sum(axis=0) == 0  # such a phase is a failure, and is reported as one
     changed: dict[int, list[int]] = {}
     for index, over_time in enumerate(by_slice):
         for run in abrupt_runs(areas[index], areas.max()):
