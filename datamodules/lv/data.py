@@ -74,7 +74,7 @@ def _load_exams(
 
     def prepare() -> Arrays:
         if root is None:
-            return _pack(Reading("phantom", phantom_exams(phantoms)))
+            return _pack(Reading("phantom", phantom_exams(phantoms, right_ventricle)))
         return _pack(read_exams(root, named, right_ventricle))
 
     arrays = cached(cache, ("lv", key), prepare)
