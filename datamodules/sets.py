@@ -24,6 +24,7 @@ class DataSet:
     convention: str  # the way in which its readers draw
     patients: frozenset[str]  # no other set has these names either
     terms: str | None = None  # of the weights that a public set gives
+    has_nominal_spacing: bool = False  # then it gives no scores in mm or ml
 
     def own(self, cases: Sequence[AnyCase]) -> list[AnyCase]:
         return [case for case in cases if case.patient in self.patients]

@@ -2,6 +2,7 @@ phantoms: ${by_budget:6, 40, 100}
 train_patients: null  # use only this many of the training patients
 folds: 3              # with `fold`: the small-data study
 fold_patients: 5
+right_ventricle: null # see biventricular.yaml
 neighbours: true      # show the networks the slices above and below
 
 crop:

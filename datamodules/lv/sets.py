@@ -8,10 +8,13 @@ from pathlib import Path
 from edgewalk.console import tell
 from edgewalk.datamodules.lv.checks import check_labels
 from edgewalk.datamodules.lv.data import LVData, load_lv_data
-from edgewalk.datamodules.sets import DataSet, convention_of, set_names, terms_of
+from edgewalk.datamodules.sets import MNMS, DataSet, convention_of, set_names, source_of, terms_of
 from edgewalk.errors import prefix_errors
 from edgewalk.files import fingerprint
 from edgewalk.settings.sets import SetSettings
+
+# M&Ms was scanned at many voxel sizes. A copy that had lost them states this one for every patient.
+NOMINAL_MNMS_SPACING = ((1.25, 1.25), 10)
 
 
 class LVSets:
@@ -25,7 +28,8 @@ class LVSets:
             own = _as_part_of_run(data, f"{name}/" if len(sets) > 1 else "", convention)
             self.data.append(own)
             patients = frozenset(exam.patient for exam in own.exams)
-            self.sets.append(DataSet(name, own.layout, convention, patients, terms_of(given, own.layout)))
+            terms = terms_of(given, own.layout)
+            self.sets.append(DataSet(name, own.layout, convention, patients, terms, _is_nominal(given, own)))
         self.exams = [exam for data in self.data for exam in data.exams]
         self.stated_parts = {patient: part for data in self.data for patient, part in data.stated_parts.items()}
         self.conventions = list(dict.fromkeys(conventions))
@@ -44,9 +48,16 @@ class LVSets:
         data = load_lv_data(folder, cache, label, wall_label, phantoms, rv_label, right_ventricle)
         if any(data.recognised):
             tell(f"{folder}: recognised {data.recognised} by their shapes.")
+        if _is_nominal(given, data):
+            tell(f"{folder}: this copy of M&Ms has a nominal voxel size, so it gets no scores in mm or ml.")
         with self.naming(given):
             check_labels(data.exams, label, wall_label, folder, rv_label)
         return data
+
+
+def _is_nominal(given: SetSettings, data: LVData) -> bool:
+    is_mnms = MNMS in (given.convention, source_of(given, data.layout))
+    return is_mnms and all((exam.stack.spacing, exam.slice_spacing) == NOMINAL_MNMS_SPACING for exam in data.exams)
 
 
 def _as_part_of_run(data: LVData, prefix: str, convention: str) -> LVData:

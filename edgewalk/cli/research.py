@@ -67,6 +67,9 @@ def compare(
     out: Annotated[Path | None, Option("--out", "-o", help="A folder for the table and plots.")] = None,
     csv: Annotated[bool, Option("--csv", help="Print CSV, not Markdown.")] = False,
     split: Annotated[str, Option(help="test or val.")] = "test",
+    table: Annotated[
+        str | None, Option(help="The Markdown's columns: paper, heart or doubt. Default: heart for several data sets.")
+    ] = None,
     into: Annotated[str | None, Option(metavar="FILE#NAME", help="Put the table between a page's markers.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -74,16 +77,18 @@ def compare(
     from edgewalk.evaluation.comparison import layout
     from edgewalk.evaluation.comparison.query import query_runs
     from edgewalk.evaluation.doc_tables import replace_table
+    from edgewalk.evaluation.registry import HEART_TABLE, PAPER_TABLE
 
     if out and (out / layout.MARKDOWN_TABLE).exists() and not overwrite:
         raise InputError(f"{out}: already holds a comparison; pass --overwrite to replace it")
     comparison = query_runs(runs, split)
+    kind = table or (HEART_TABLE if any(row.place.name for row in comparison.rows) else PAPER_TABLE)
+    text = layout.as_csv(comparison) if csv else layout.as_markdown(comparison, kind)
     if out:
-        layout.save(comparison, out)
-    table = layout.as_csv(comparison) if csv else layout.as_markdown(comparison)
-    print(table, end="")
+        layout.save(comparison, out, kind)
+    print(text, end="")
     if into:
-        replace_table(into, table)
+        replace_table(into, text)
 
 
 def export(

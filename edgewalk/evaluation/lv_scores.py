@@ -7,11 +7,12 @@ import pandas as pd
 
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.samples import paper_window, slices_with_cavity
-from edgewalk.evaluation.exam_scans import as_scan
+from edgewalk.evaluation.ef_scores import PAIR_COLUMNS, by_patient, ef_summary, pair_figures
+from edgewalk.evaluation.exam_scans import as_users_scans
 from edgewalk.evaluation.registry import CROP_SCORES, WALK_SCORES
 from edgewalk.evaluation.walk_scores import score_walk
 from edgewalk.imaging.contours import evenly_spaced, largest_contour, rescale
-from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, PAPER_CROP_SIZE, crop_input
+from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, PAPER_CROP_SIZE, RIGHT_VENTRICLE, crop_input
 from edgewalk.lightning_modules.metrics import CONTOUR_SCORES, ContourScores, dice, hausdorff
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.segmentation import segment_scan
@@ -22,6 +23,7 @@ TRUE_CONTOUR_POINTS = 256
 MEAN_SHAPE_SLICES = 400  # at most; they bound the time that the mean takes
 MM3_PER_ML = 1000
 EXAM_COLUMNS = ["patient", "phase", "dice", "myocardium_dice", "hausdorff_mm", "volume_ml", "true_volume_ml"]
+EXAM_COLUMNS += ["rv_dice", "doubtful", *PAIR_COLUMNS]
 
 
 def true_cavity(exam: Exam, index: int) -> np.ndarray:
@@ -119,22 +121,27 @@ def crop_summary(table: pd.DataFrame) -> dict[str, float]:
 
 
 def score_whole_images(model: LVModel, exams: Sequence[Exam], agent: bool = True) -> pd.DataFrame:
-    """Segment each exam as a user's scan and score it, into a table with a row an exam. The model sees no label.
+    """Segment the exams as a user's scans and score them, into a table with a row an exam. The model sees no label.
 
-    An exam that is refused, or whose volume is withheld, is scored as an empty mask.
+    A scan that is refused, or whose volumes are withheld, is scored as an empty mask.
     """
-    rows = []
-    for exam in exams:
-        scan = as_scan(exam, exam.stack.slices)
-        result = segment_scan(scan, exam.pseudonym, drawing_like(model, exam.convention), agent=agent)
+    right_ventricle = model.settings.right_ventricle is not None
+    rows = {}
+    for phases, scan in as_users_scans(exams):
+        first = phases[0]
+        result = segment_scan(scan, first.pseudonym, drawing_like(model, first.convention), agent=agent)
         is_withheld = any(flag.withholds == "volumes" for flag in result.flags)
-        mask = np.zeros_like(exam.labels) if is_withheld else result.labels[0]
-        rows.append(_score_mask(mask, exam, model.settings.walls))
-    return pd.DataFrame(rows).reindex(columns=EXAM_COLUMNS)
+        figures = pair_figures(result, first, phases[1], right_ventricle) if scan.is_ed_and_es else {}
+        for exam, labels in zip(phases, result.labels, strict=True):
+            mask = np.zeros_like(labels) if is_withheld else labels
+            rows[exam] = _score_mask(mask, exam, model.settings.walls) | figures | {"doubtful": result.doubtful}
+            if right_ventricle and exam.has_right_ventricle:
+                rows[exam]["rv_dice"] = dice(mask == RIGHT_VENTRICLE, exam.labels == RIGHT_VENTRICLE)
+    return pd.DataFrame([rows[exam] for exam in exams]).reindex(columns=EXAM_COLUMNS)
 
 
 def _score_mask(mask: np.ndarray, exam: Exam, walls: bool) -> dict[str, object]:
-    """Give those of `EXAM_COLUMNS` that the exam's labels and spacing allow."""
+    """Give those of the left ventricle's `EXAM_COLUMNS` that the exam's labels and spacing allow."""
     predicted = mask == CAVITY
     true = exam.labels == CAVITY
     row = {"patient": exam.pseudonym, "phase": exam.phase, "dice": dice(predicted, true)}
@@ -153,32 +160,21 @@ def _volume_ml(mask: np.ndarray, voxel_mm: tuple[float, float, float]) -> float:
     return mask.sum() * np.prod(voxel_mm) / MM3_PER_ML
 
 
-def ejection_fractions(table: pd.DataFrame) -> pd.DataFrame:
-    """Work out `ef`, `true_ef` and `ef_error` in percent, for each patient with volumes at both phases.
-
-    Finding no ventricle at either phase gives no EF, which counts as one of 0.
-    """
-    ed = _volumes_by_patient(table, "ed")
-    es = _volumes_by_patient(table, "es")
-    ef = 100 * (1 - es.volume_ml / ed.volume_ml)
-    ef = ef.where((ed.volume_ml > 0) & (es.volume_ml > 0), 0)
-    true_ef = 100 * (1 - es.true_volume_ml / ed.true_volume_ml)
-    by_patient = pd.DataFrame({"ef": ef, "true_ef": true_ef, "ef_error": (ef - true_ef).abs()})
-    return by_patient.dropna(subset="true_ef")
-
-
-def _volumes_by_patient(table: pd.DataFrame, phase: str) -> pd.DataFrame:
-    return table[table.phase == phase].groupby("patient")[["volume_ml", "true_volume_ml"]].mean()
+def without_sizes(table: pd.DataFrame) -> pd.DataFrame:
+    """Empty the columns of a table of slices or exams that rest on the size of a voxel."""
+    sizes = [column for column in table if str(column).endswith(("_mm", "_ml")) or column == "good_contours"]
+    return table.assign(**dict.fromkeys(sizes, np.nan))
 
 
 def whole_image_summary(table: pd.DataFrame) -> dict[str, float]:
-    """Average the table of `score_whole_images` over exams, and the EF error over patients.
+    """Average the table of `score_whole_images` over exams, and the scores of EF and doubt over patients.
 
     A score that no exam has is left out.
     """
     scores = table[["dice", "myocardium_dice", "hausdorff_mm"]].mean().to_dict()
-    scores["dice_ed"] = table.dice[table.phase == "ed"].mean()
-    scores["dice_es"] = table.dice[table.phase == "es"].mean()
+    for phase in ("ed", "es"):
+        for key in ("dice", "rv_dice"):
+            scores[f"{key}_{phase}"] = table[key][table.phase == phase].mean()
     scores["volume_error_ml"] = (table.volume_ml - table.true_volume_ml).abs().mean()
-    scores["ef_error"] = ejection_fractions(table).ef_error.mean()
+    scores |= ef_summary(by_patient(table))
     return {key: float(value) for key, value in scores.items() if np.isfinite(value)}

@@ -44,14 +44,30 @@ WALK_SCORES = (
     Score("reward_re", "Reward Re", 1),
     Score("reward_rp", "Reward Rp", 1),
 )
+DICE_ED = Score("dice_ed", "Dice ED", 4)
+DICE_ES = Score("dice_es", "Dice ES", 4)
 WHOLE_IMAGE_SCORES = (
     Score("dice", "3D Dice", 4),
-    Score("dice_ed", "Dice ED", 4),
-    Score("dice_es", "Dice ES", 4),
+    DICE_ED,
+    DICE_ES,
     Score("myocardium_dice", "Wall Dice", 3),
     EF_ERROR,
     Score("hausdorff_mm", "HD mm", 1),
     Score("volume_error_ml", "Volume error ml", 1, in_summary=False, in_comparison=False),
+)
+# More of whole images, which the papers' tables leave out.
+HEART_SCORES = (
+    Score("ef_bias", "EF bias", 2),
+    Score("rv_dice_ed", "RV Dice ED", 3),
+    Score("rv_dice_es", "RV Dice ES", 3),
+    Score("rv_ef_error", "RV EF error", 2),
+)
+# Over patients. A run with several sets also has them for all sets together.
+DOUBT_SCORES = (
+    Score("ef_in_range", "True EF in range", 2),
+    Score("ef_range_width", "Median width", 1),
+    Score("ef_errors_doubtful", "EF errors over 5 doubtful", 2),
+    Score("doubtful", "All doubtful", 2),
 )
 KEY_POINT_SCORES = (
     AED,
@@ -72,11 +88,16 @@ KEY_POINT_SCORES = (
     Score("ms_per_scan", "ms a scan", 0, in_summary=False),
 )
 
-SCORES = {"lv": CROP_SCORES + WALK_SCORES + WHOLE_IMAGE_SCORES, "cscr": KEY_POINT_SCORES}
+PAPER_SCORES = {"lv": CROP_SCORES + WALK_SCORES + WHOLE_IMAGE_SCORES, "cscr": KEY_POINT_SCORES}
+SCORES = PAPER_SCORES | {"lv": PAPER_SCORES["lv"] + HEART_SCORES + DOUBT_SCORES}
+# The Markdown tables of `edgewalk compare`: the papers', and short ones for LV runs.
+PAPER_TABLE, HEART_TABLE, DOUBT_TABLE = "paper", "heart", "doubt"
+SHORT_TABLES = {HEART_TABLE: (DICE_ED, DICE_ES, EF_ERROR, *HEART_SCORES), DOUBT_TABLE: DOUBT_SCORES}
 MAIN_SCORE = {"lv": F_MEASURE, "cscr": AED}
 COSTS = (PARAMETERS, TRAINING_TIME)
 
 WITHOUT_AGENT = Variant("without_agent", "without agent")
+DEFAULT_CONVENTION = Variant("default_convention", "default convention")
 MEAN_SHAPE = Variant("mean_shape", "mean shape")
 SIMULATED = Variant("simulated", "simulated")
 

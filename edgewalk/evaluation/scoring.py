@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from edgewalk.console import tell
 from edgewalk.cscr.model import CscrModel
@@ -14,10 +16,19 @@ from edgewalk.datamodules.sets import DataSet
 from edgewalk.evaluation.cscr_pictures import paths_picture
 from edgewalk.evaluation.cscr_scores import aed_by_patient, as_scans, key_point_summary, score_scans
 from edgewalk.evaluation.doubt_check import check_flags
+from edgewalk.evaluation.ef_scores import by_patient, doubt_summary
 from edgewalk.evaluation.lv_pictures import traces_picture
-from edgewalk.evaluation.lv_scores import PaperCrops, crop_summary, mean_shape, score_whole_images, whole_image_summary
-from edgewalk.evaluation.registry import MEAN_SHAPE, SIMULATED, WITHOUT_AGENT, simulated_lesions_tag
-from edgewalk.evaluation.sets import set_places, set_tags
+from edgewalk.evaluation.lv_scores import (
+    PaperCrops,
+    crop_summary,
+    drawing_like,
+    mean_shape,
+    score_whole_images,
+    whole_image_summary,
+    without_sizes,
+)
+from edgewalk.evaluation.registry import DEFAULT_CONVENTION, MEAN_SHAPE, SIMULATED, WITHOUT_AGENT, simulated_lesions_tag
+from edgewalk.evaluation.sets import ALL_SETS, set_places, set_tags
 from edgewalk.lv.model import LVModel
 from edgewalk.tracking.runs import TrackedRun
 
@@ -33,40 +44,55 @@ def log_lv_scores(
     training_exams: Sequence[Exam] = (),
 ) -> None:
     """Score each set's exams apart. With `training_exams`, also score the mean shape of each set's."""
+    patients = []
     for data_set, place in zip(sets, set_places(set_tags(sets)), strict=True):
         if own := data_set.own(exams):
             tell(place.label(f"  scoring {len({exam.patient for exam in own})} {part} patients"))
-            _log_lv_set(run, model, own, place.prefix(part), data_set.own(training_exams))
+            patients.append(_log_lv_set(run, model, data_set, own, place.prefix(part), data_set.own(training_exams)))
+    if len(patients) > 1:
+        run.log_metrics(doubt_summary(pd.concat(patients, ignore_index=True)), f"{ALL_SETS.prefix(part)}/")
 
 
 def _log_lv_set(
-    run: TrackedRun, model: LVModel, exams: Sequence[Exam], part: str, training_exams: Sequence[Exam]
-) -> None:
-    """Score the paper's crops and whole images."""
-    stem = part.replace("/", "_")
+    run: TrackedRun,
+    model: LVModel,
+    data_set: DataSet,
+    exams: Sequence[Exam],
+    prefix: str,
+    training_exams: Sequence[Exam],
+) -> pd.DataFrame:
+    """Score the paper's crops and whole images, in each way of answering. Returns the main way's table of patients."""
+
+    def log(prefix: str, by_slice: pd.DataFrame, by_exam: pd.DataFrame | None = None) -> None:
+        for name, table, summary in (("slices", by_slice, crop_summary), ("exams", by_exam, whole_image_summary)):
+            if table is not None:
+                table = without_sizes(table) if data_set.has_nominal_spacing else table
+                run.log_metrics(summary(table), f"{prefix}/")
+                run.log_table(table, f"{prefix}/{name}")
+
     crops = PaperCrops(exams, model)
-    agent_by_prefix = {part: True}
+    traces = crops.trace()
+    by_slice = crops.score(traces)
+    by_exam = score_whole_images(model, exams)
+    log(prefix, by_slice, by_exam)
+    stem = prefix.replace("/", "_")
+    run.log_picture(traces_picture(crops, traces, by_slice), f"{stem}_traces")
+    run.log_picture(traces_picture(crops, traces, by_slice, worst=True), f"{stem}_worst")
     if model.tracer:
-        agent_by_prefix[f"{part}/{WITHOUT_AGENT.key}"] = False
-    for prefix, agent in agent_by_prefix.items():
-        traces = crops.trace(agent)
-        by_slice = crops.score(traces)
-        by_exam = score_whole_images(model, exams, agent)
-        run.log_metrics(crop_summary(by_slice) | whole_image_summary(by_exam), f"{prefix}/")
-        run.log_table(by_slice, f"{prefix}/slices")
-        run.log_table(by_exam, f"{prefix}/exams")
-        if agent:
-            run.log_picture(traces_picture(crops, traces, by_slice), f"{stem}_traces")
-            run.log_picture(traces_picture(crops, traces, by_slice, worst=True), f"{stem}_worst")
+        by_slice = crops.score(crops.trace(agent=False))
+        log(f"{prefix}/{WITHOUT_AGENT.key}", by_slice, score_whole_images(model, exams, agent=False))
     if training_exams:
-        by_slice = crops.score([mean_shape(training_exams)] * len(crops.slices))
-        run.log_metrics(crop_summary(by_slice), f"{part}/{MEAN_SHAPE.key}/")
-        run.log_table(by_slice, f"{part}/{MEAN_SHAPE.key}/slices")
+        log(f"{prefix}/{MEAN_SHAPE.key}", crops.score([mean_shape(training_exams)] * len(crops.slices)))
+    if drawing_like(model, data_set.convention).convention != model.convention:
+        as_default = [replace(exam, convention="") for exam in exams]
+        crops = PaperCrops(as_default, model)
+        log(f"{prefix}/{DEFAULT_CONVENTION.key}", crops.score(crops.trace()), score_whole_images(model, as_default))
+    return by_patient(by_exam)
 
 
 def log_doubt_check(run: TrackedRun, model: LVModel, sets: Sequence[DataSet], exams: Sequence[Exam]) -> None:
     for data_set, place in zip(sets, set_places(set_tags(sets)), strict=True):
-        table, rates = check_flags(model, data_set.own(exams))
+        table, rates = check_flags(drawing_like(model, data_set.convention), data_set.own(exams))
         run.log_table(table, place.prefix("doubt"))
         run.log_metrics(rates, place.prefix("doubt") + "/")
         tell(place.label("Doubt flags") + ": " + ", ".join(f"{key} {value:.3g}" for key, value in rates.items()))

@@ -21,6 +21,7 @@ class SetPlace(NamedTuple):
         return ", ".join(filter(None, [*words[:1], self.name, *words[1:]]))
 
 
+ONLY_SET = SetPlace()
 ALL_SETS = SetPlace("all sets together", "all_sets")
 
 

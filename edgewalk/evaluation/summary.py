@@ -6,13 +6,21 @@ from rich.console import Console
 from rich.table import Table
 
 from edgewalk.console import tell
-from edgewalk.evaluation.registry import MEAN_SHAPE, SCORES, SIMULATED, WITHOUT_AGENT, Score, simulated_lesions_tag
+from edgewalk.evaluation.registry import (
+    DEFAULT_CONVENTION,
+    MEAN_SHAPE,
+    SCORES,
+    SIMULATED,
+    WITHOUT_AGENT,
+    Score,
+    simulated_lesions_tag,
+)
 from edgewalk.evaluation.sets import ALL_SETS, SetPlace, set_places
 from edgewalk.tracking import store
 from edgewalk.tracking.store import Run
 
 PICTURES = {"lv": "traces", "cscr": "paths"}
-VARIANTS = (WITHOUT_AGENT, MEAN_SHAPE, SIMULATED)  # shown for the test split
+VARIANTS = {"val": (DEFAULT_CONVENTION,), "test": (DEFAULT_CONVENTION, WITHOUT_AGENT, MEAN_SHAPE, SIMULATED)}
 
 
 def print_summary(run_id: str) -> None:
@@ -45,11 +53,13 @@ def _has_scores(run: Run, prefix: str) -> bool:
 
 def _table(run: Run, place: SetPlace) -> Table | None:
     headings = {}  # by metric prefix
-    for part in ("val", "test"):
+    asked_for = run.data.params.get("split", "None")  # `evaluate` logs any split under `test/`
+    for part, variants in VARIANTS.items():
+        name = part if asked_for == "None" else asked_for
         note = " (simulated)" if simulated_lesions_tag(part) in run.data.tags else ""
-        headings[place.prefix(part)] = part + note
-        for variant in VARIANTS if part == "test" else ():
-            headings[f"{place.prefix(part)}/{variant.key}"] = f"{part}, {variant.label}{note}"
+        headings[place.prefix(part)] = name + note
+        for variant in variants:
+            headings[f"{place.prefix(part)}/{variant.key}"] = f"{name}, {variant.label}{note}"
     prefixes = [prefix for prefix in headings if _has_scores(run, prefix)]
     if not prefixes:
         return None

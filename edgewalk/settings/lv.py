@@ -194,7 +194,7 @@ class LVModelSettings(Settings):
     right_ventricle: RightVentricleSettings | None = None
     """None for a model of the left ventricle alone."""
     conventions: tuple[str, ...] = ()
-    """The ways of drawing that it learned, the default first. Empty for a model that was taught only one."""
+    """The ways of drawing that it learned, the default first. Empty where there was one, without a name."""
 
     @property
     def convention_planes(self) -> int:

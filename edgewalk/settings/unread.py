@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from edgewalk.settings.cscr import CscrSettings
-from edgewalk.settings.lv import TRACER
+from edgewalk.settings.lv import TRACER, RightVentricleSettings
 from edgewalk.settings.overrides import is_within
 from edgewalk.settings.run import RunSettings
 
@@ -41,8 +41,6 @@ def _unread_in_lv(settings: RunSettings) -> Unread:
     lv = settings.lv
     if lv.right_ventricle is None and not settings.init:
         yield "rv_label", "needs lv.right_ventricle, or first weights that trace it"
-    if len(settings.data_folders) == 1 and not settings.init:
-        yield "convention", "needs several sets in data=, or first weights that have conventions"
     if not settings.fold:
         yield "lv.folds", "needs fold=, or the study cv"
         yield "lv.fold_patients", "needs fold=, or the study cv"
@@ -63,6 +61,8 @@ def _unread_by_baseline(settings: RunSettings) -> Unread:
     section = f"lv.baselines.{settings.model}"
     own_values = settings.lv.plain()["baselines"][settings.model]
     yield "lv.agent", f"needs model={TRACER}; {settings.model} has no agent"
+    for name in RightVentricleSettings.model_fields:
+        yield f"lv.right_ventricle.{name}", f"needs model={TRACER}; {settings.model} has no agent"
     for key in ("lv.network.architecture", f"{section}.architecture"):
         yield key, f"is decided by model={settings.model}"
     for name in own_values:

@@ -60,7 +60,14 @@ def _evaluate_lv(model: LVModel, options: Evaluation) -> TrackedRun:
     right_ventricle = model.settings.right_ventricle is not None
     if not right_ventricle and any(given.rv_label for given in options.sets):
         raise InputError("--rv-label needs a model that traces the right ventricle, and this one does not")
-    loaded = LVSets(options.sets, store.home() / "cache", phantoms=0, right_ventricle=right_ventricle)
+    sets = [
+        given._replace(convention=model.convention_named(given.convention)) if given.convention else given
+        for given in options.sets
+    ]
+    loaded = LVSets(sets, store.home() / "cache", phantoms=0, right_ventricle=right_ventricle)
+    for data_set in loaded.sets:
+        if len(model.settings.conventions) > 1 and data_set.convention not in model.settings.conventions:
+            tell(f"{data_set.name}: scored in the convention {model.convention}; --convention chooses another.")
     parts = [options.split or ("test" if split_table(_folder(given)) else "all") for given in options.sets]
     if set(parts) != {"all"}:
         check_stated_parts(find_copies(loaded.exams), loaded.stated_parts)

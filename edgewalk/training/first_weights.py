@@ -7,10 +7,11 @@ from edgewalk.lv.model import LVModel
 from edgewalk.models.loading import model_folder
 from edgewalk.models.model import Model
 from edgewalk.settings.base import as_override
-from edgewalk.settings.lv import TRACER
+from edgewalk.settings.lv import TRACER, RightVentricleSettings
 from edgewalk.settings.overrides import value_at
 from edgewalk.settings.rows import check_system_name
 from edgewalk.settings.run import RunSettings
+from edgewalk.training.lv_weights import adapted_weights
 
 MODELS: dict[str, type[Model]] = {"lv": LVModel, "cscr": CscrModel}
 OTHER_NETWORKS = "init: those weights belong to networks of another kind or size; use the preset that made them"
@@ -18,7 +19,7 @@ OTHER_NETWORKS = "init: those weights belong to networks of another kind or size
 GEOMETRY: dict[str, tuple[str, ...]] = {
     "lv": (
         *("neighbours", "crop.size", "locator.widths", "locator.pixel_mm", "locator.patch", "network.widths"),
-        *("agent.width", "agent.dueling"),
+        *("agent.width", "agent.dueling", "right_ventricle.rays", "right_ventricle.moves"),
     ),
     "cscr": (
         *("denoise", "ilm.widths", "ilm.channels", "ilm.input", "agent.width", "agent.dueling", "agent.shared"),
@@ -46,12 +47,17 @@ def with_geometry_of(first: Model, settings: RunSettings) -> RunSettings:
     if settings.task == "lv":
         keys += GEOMETRY_OF_WALK[settings.lv.agent.walk]
     taken = []
+    if isinstance(first, LVModel) and (right := _right_ventricle_to_keep(first, settings)):
+        values["lv"]["right_ventricle"] = right.plain()
+        taken.append("lv.right_ventricle")
     for key in keys:
         wanted = value_at(offered, key)
         own_key = _key_in_run(key, settings)
         if wanted is None or wanted == value_at(values, own_key) or own_key in settings.overridden:
             continue
         group, _, name = own_key.rpartition(".")
+        if value_at(values, group) is None:  # a part that this run leaves out
+            continue
         value_at(values, group)[name] = wanted
         taken.append(f"{own_key}={as_override(wanted)}")
     try:
@@ -64,6 +70,14 @@ def with_geometry_of(first: Model, settings: RunSettings) -> RunSettings:
     return adopted
 
 
+def _right_ventricle_to_keep(first: LVModel, settings: RunSettings) -> RightVentricleSettings | None:
+    """Go on tracing the right ventricle under a preset that says nothing of it, for as many steps as the left one."""
+    offered = first.settings.right_ventricle
+    if not offered or settings.lv.right_ventricle or "lv.right_ventricle" in settings.overridden:
+        return None
+    return offered.replace(steps=settings.lv.agent.steps or offered.steps)
+
+
 def _key_in_run(key: str, settings: RunSettings) -> str:
     if key == "network.widths" and settings.model != TRACER:
         return f"lv.baselines.{settings.model}.widths"
@@ -73,6 +87,8 @@ def _key_in_run(key: str, settings: RunSettings) -> str:
 def copy_weights(first: Model, model: Model) -> None:
     offered = first.state_dict()
     needed = model.state_dict()
+    if isinstance(first, LVModel) and isinstance(model, LVModel):
+        offered |= adapted_weights(first, model)
     if any(name not in offered or offered[name].shape != tensor.shape for name, tensor in needed.items()):
         raise InputError(OTHER_NETWORKS)
     model.load_state_dict({name: offered[name] for name in needed})

@@ -62,7 +62,7 @@ class LVTask(Task[LVModel, Exam]):
             tell("No training mask shows a right ventricle, so the model leaves it out; rv_label=N names its value.")
             lv = lv.replace(right_ventricle=None)
         has_walls = any(exam.has_walls for exam in self.parts["train"])
-        conventions = loaded.conventions if len(loaded.conventions) > 1 else []
+        conventions = loaded.conventions if len(loaded.conventions) > 1 or settings.convention else []
         self.model_settings = lv.for_model(settings.model, has_walls, conventions)
         # Two seeds a run: the agent's scenes must not be the crops that First-P-Net learned from.
         self.sample_seed = 2 * settings.seed

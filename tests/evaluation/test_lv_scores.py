@@ -12,18 +12,22 @@ from support import configure
 
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.evaluation import lv_scores
+from edgewalk.evaluation.ef_scores import by_patient
+from edgewalk.evaluation.exam_scans import as_users_scans
 from edgewalk.evaluation.lv_scores import (
     PaperCrops,
     crop_summary,
-    ejection_fractions,
     score_whole_images,
     whole_image_summary,
+    without_sizes,
 )
-from edgewalk.evaluation.registry import CROP_SCORES, WALK_SCORES, WHOLE_IMAGE_SCORES
+from edgewalk.evaluation.registry import CROP_SCORES, DOUBT_SCORES, HEART_SCORES, WALK_SCORES, WHOLE_IMAGE_SCORES
 from edgewalk.imaging.contours import NO_CONTOUR, evenly_spaced, rasterise
-from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, PAPER_CROP_SIZE, Stack
+from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, PAPER_CROP_SIZE, RIGHT_VENTRICLE, Stack
 from edgewalk.lv.model import LVModel
+from edgewalk.lv.right_volumes import with_right_ventricle
 from edgewalk.lv.tracers import Trace
+from edgewalk.lv.volumes import Scale, figures_of
 from edgewalk.models.loading import load_model
 
 IMAGE_SHAPE = (64, 80)
@@ -64,20 +68,47 @@ def cavity_of(millilitres):
 def labels_of(traces):
     cavity = np.stack([rasterise(trace.cavity, IMAGE_SHAPE) for trace in traces])
     outer = np.stack([rasterise(trace.outer, IMAGE_SHAPE) for trace in traces])
-    return np.select([cavity, outer], [CAVITY, MYOCARDIUM]).astype(np.uint8)
+    right = np.stack([rasterise(trace.right_ventricle, IMAGE_SHAPE) for trace in traces])
+    return np.select([cavity, outer, right], [CAVITY, MYOCARDIUM, RIGHT_VENTRICLE]).astype(np.uint8)
 
 
 def exam_of(true_traces, patient="a", phase="ed", spacing=(X_MM, Y_MM)):
     labels = labels_of(true_traces)
     stack = Stack((labels == CAVITY).astype(np.float32), spacing)
-    return Exam(patient, phase, stack, labels, SLICE_MM, has_walls=True, pseudonym=patient)
+    has_right = RIGHT_VENTRICLE in labels
+    return Exam(patient, phase, stack, labels, SLICE_MM, True, pseudonym=patient, has_right_ventricle=has_right)
 
 
-def score_answers(model, exams, answers):
+def score_answers(model, exams, answers, **said_by_patient):
     """Score whole images as if the model had traced `answers`, which hold a list of traces for each exam."""
-    results = [SimpleNamespace(labels=[labels_of(traces)], flags=[]) for traces in answers]
-    with patch.object(lv_scores, "segment_scan", side_effect=results):
+    by_phase = {(exam.patient, exam.phase): labels_of(one) for exam, one in zip(exams, answers, strict=True)}
+    alone = iter(by_phase.values())
+
+    def segment(scan, name, *_, **__):
+        labels = np.stack([by_phase[name, "ed"], by_phase[name, "es"]] if scan.is_ed_and_es else [next(alone)])
+        scale = Scale(None, None)
+        figures = figures_of(labels, scale, np.ones(labels.shape[:2], bool), 0, len(labels) - 1)
+        figures, _ = with_right_ventricle(figures, labels, scale)
+        said = vars(figures) | {"doubtful": False} | said_by_patient.get(name, {})
+        return SimpleNamespace(labels=labels, flags=[], **said)
+
+    with patch.object(lv_scores, "segment_scan", segment):
         return score_whole_images(model, exams)
+
+
+def heart_of(left, right=0):
+    """Make a stack of two slices, with so many rows of each ventricle."""
+    right_ventricle = np.add(rectangle(20, right), (40, 0)) if right else NO_CONTOUR
+    return 2 * [Trace(cavity=rectangle(30, left), right_ventricle=right_ventricle)]
+
+
+def score_pairs(model, cases, **said_by_patient):
+    """`cases` gives each patient's true and found hearts at ED, then those at ES."""
+    exams, answers = [], []
+    for patient, (true_ed, found_ed, true_es, found_es) in cases.items():
+        exams += [exam_of(true_es, patient, "es"), exam_of(true_ed, patient, "ed")]
+        answers += [found_es, found_ed]
+    return score_answers(model, exams, answers, **said_by_patient)
 
 
 def round_exam(slices, spacing=(X_MM, Y_MM)):
@@ -188,7 +219,7 @@ def test_the_ef_error_of_a_worked_case(model):
     exams = [exam_of(cavity_of(true_ml), patient, phase) for patient, phase, true_ml, _ in cases]
     table = score_answers(model, exams, [cavity_of(found_ml) for *_, found_ml in cases])
 
-    assert ejection_fractions(table).round(6).to_dict("index") == {
+    assert by_patient(table)[["ef", "true_ef", "ef_error"]].dropna().round(6).to_dict("index") == {
         "too low": {"ef": 50, "true_ef": 60, "ef_error": 10},
         "too high": {"ef": 45, "true_ef": 25, "ef_error": 20},
         "nothing found": {"ef": 0, "true_ef": 70, "ef_error": 70},
@@ -204,7 +235,7 @@ def test_without_a_spacing_there_are_no_scores_in_mm_or_ml(model):
     crop_scores = crop_summary(crops.score([Trace(cavity=crops.contours[0])]))
     assert set(crop_scores) == {"f_measure", "precision", "recall", "apd", "closed"}
     whole_image_scores = whole_image_summary(score_answers(model, [exam], [cavity_of(20)]))
-    assert set(whole_image_scores) == {"dice", "dice_ed", "myocardium_dice"}
+    assert set(whole_image_scores) == {"dice", "dice_ed", "myocardium_dice", "doubtful"}
 
 
 def test_the_crop_scores_are_those_of_the_registry(model):
@@ -227,10 +258,49 @@ def test_only_the_walks_of_the_papers_agent_get_walk_scores(model):
         assert set(scores) - {score.key for score in CROP_SCORES} == expected
 
 
-def test_the_whole_image_scores_are_those_of_the_registry(model):
-    exams = [exam_of(cavity_of(40), phase="ed"), exam_of(cavity_of(20), phase="es")]
-    table = score_answers(model, exams, [cavity_of(40), cavity_of(20)])
-    assert set(whole_image_summary(table)) == {score.key for score in WHOLE_IMAGE_SCORES}
+def test_the_scores_of_both_ventricles_are_those_of_the_registry(model):
+    both = LVModel(configure("preset=biventricular").lv.for_model("tracer", has_walls=True))
+    cases = {
+        "a": (heart_of(50, 40), heart_of(50, 40), heart_of(20, 20), heart_of(25, 10)),  # RV EF 50, and 75 found
+        "b": (heart_of(50, 40), heart_of(50), heart_of(20, 10), heart_of(19)),  # 75, and none
+        "unlabelled": (heart_of(50), heart_of(50, 40), heart_of(20), heart_of(20, 20)),
+    }
+    scores = whole_image_summary(score_pairs(both, cases, a={"ef_low_percent": 45, "ef_high_percent": 55}))
+    assert set(scores) == {score.key for score in WHOLE_IMAGE_SCORES + HEART_SCORES + DOUBT_SCORES}
+    assert [scores[key] for key in ("rv_dice_ed", "rv_dice_es", "rv_ef_error")] == pytest.approx([1 / 2, 1 / 3, 50])
+    assert [scores["ef_error"], scores["ef_bias"]] == pytest.approx([12 / 3, -8 / 3])
+    assert not [key for key in whole_image_summary(score_pairs(model, cases)) if "rv_" in key or "range" in key]
+
+
+def test_ranges_and_doubt_of_a_worked_case(model):
+    def case(found_es):
+        return heart_of(50), heart_of(50), heart_of(20), heart_of(found_es)  # a true EF of 60
+
+    table = score_pairs(
+        model,
+        {"held": case(21), "missed": case(25), "withheld": case(20), "wide": case(24), "wary": case(20)},
+        held={"ef_low_percent": 54, "ef_high_percent": 62},
+        missed={"ef_low_percent": 47, "ef_high_percent": 53},
+        withheld={"ef_percent": None, "doubtful": True},
+        wide={"ef_low_percent": 40, "ef_high_percent": 70, "doubtful": True},
+        wary={"ef_low_percent": 55, "ef_high_percent": 65, "doubtful": True},
+    )
+    scores = whole_image_summary(without_sizes(table))
+    assert [scores[score.key] for score in DOUBT_SCORES] == pytest.approx([3 / 5, 9, 2 / 3, 3 / 5])
+    assert scores["ef_error"] == pytest.approx((2 + 10 + 60 + 8) / 5)
+    assert not [key for key in scores if key.endswith(("_mm", "_ml"))]
+
+
+def test_only_stacks_on_one_grid_are_given_as_a_pair():
+    exams = [
+        *(exam_of(heart_of(rows), "pair", phase) for rows, phase in ((20, "es"), (30, ""), (50, "ed"))),
+        *(exam_of(heart_of(20) * times, "unequal", phase) for times, phase in ((1, "es"), (2, "ed"))),
+        *(exam_of(cavity_of(20), "pictures", phase) for phase in ("ed", "es")),
+    ]
+    (pair, scan), *others = as_users_scans(exams)
+    assert pair == [exams[2], exams[0]] and scan.is_ed_and_es
+    np.testing.assert_array_equal(scan.voxels, [exams[2].stack.slices, exams[0].stack.slices])
+    assert [phases for phases, _ in others] == [[exam] for exam in (exams[1], *exams[3:])]
 
 
 def test_whole_images_are_bridged_and_refused_as_a_user_s_scans_are(cine):

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from edgewalk.evaluation.comparison.query import Comparison
 from edgewalk.evaluation.comparison.statistics import main_score_by_case, overall_scores, score_table
-from edgewalk.evaluation.lv_scores import ejection_fractions
+from edgewalk.evaluation.ef_scores import by_patient
 from edgewalk.evaluation.registry import EF_ERROR, F_MEASURE, MAIN_SCORE
 
 LIMITS_OF_AGREEMENT_SD = 1.96  # Bland and Altman's, which hold 95% of normal differences
@@ -40,9 +40,9 @@ def _without_maths(name: str) -> str:
 def _box_plot(comparison: Comparison) -> Figure:
     figure = _figure_of_rows(len(comparison.rows))
     axes = figure.subplots()
-    by_patient = [main_score_by_case(row).groupby(level=0).mean() for row in comparison.rows]
+    scores = [main_score_by_case(row).groupby(level=0).mean() for row in comparison.rows]
     names = [_without_maths(row.name) for row in comparison.rows]
-    axes.boxplot(by_patient, orientation="horizontal", tick_labels=names)
+    axes.boxplot(scores, orientation="horizontal", tick_labels=names)
     axes.set(xlabel=f"{MAIN_SCORE[comparison.task].label}, by patient")
     axes.invert_yaxis()
     return figure
@@ -73,7 +73,7 @@ def _bland_altman(comparison: Comparison) -> Figure | None:
     figure = Figure((3.8 * across, 3 * down), layout="constrained")
     panels = figure.subplots(down, across, squeeze=False, sharey=True).ravel()
     for axes, row in zip(panels, rows, strict=False):
-        table = ejection_fractions(row.cases("exams"))
+        table = by_patient(row.cases("exams")).dropna(subset="true_ef")
         difference = table.ef - table.true_ef
         bias = difference.mean()
         limit = LIMITS_OF_AGREEMENT_SD * np.nan_to_num(difference.std())
@@ -94,7 +94,7 @@ def _learning_curve(comparison: Comparison) -> Figure | None:
     curves: dict[str, dict[int, float]] = defaultdict(dict)
     for row in comparison.rows:
         if row.training_patients and row.variant is None:
-            curves[row.model][row.training_patients] = overall_scores(row)[F_MEASURE.key]
+            curves[row.place.label(row.model)][row.training_patients] = overall_scores(row)[F_MEASURE.key]
     if all(len(curve) < 2 for curve in curves.values()):
         return None
     figure = Figure((7, 4.5), layout="constrained")

@@ -10,6 +10,7 @@ import pandas as pd
 from edgewalk.errors import InputError
 from edgewalk.evaluation.registry import (
     COSTS,
+    DEFAULT_CONVENTION,
     F_MEASURE,
     MEAN_SHAPE,
     SCORES,
@@ -18,6 +19,7 @@ from edgewalk.evaluation.registry import (
     Variant,
     simulated_lesions_tag,
 )
+from edgewalk.evaluation.sets import ALL_SETS, ONLY_SET, SetPlace, set_places
 from edgewalk.settings.lv import TRACER
 from edgewalk.settings.studies import StudyPlan, study_plans
 from edgewalk.tracking import store
@@ -30,12 +32,13 @@ SHORT_ID_LENGTH = 6
 
 @dataclass
 class Row:
-    """One model's runs, a fold each, scored on one split."""
+    """One model's runs, a fold each, scored on one split of one data set."""
 
     name: str
     runs: list[Run]
     split: str
     variant: Variant | None = None
+    place: SetPlace = ONLY_SET
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @property
@@ -49,16 +52,22 @@ class Row:
     @property
     def prefix(self) -> str:
         """Of its metrics and tables."""
-        return f"{self.split}/{self.variant.key}" if self.variant else self.split
+        own = self.place.prefix(self.split)
+        return f"{own}/{self.variant.key}" if self.variant else own
+
+    @property
+    def is_scored(self) -> bool:
+        metrics = self.runs[0].data.metrics
+        return any(f"{self.prefix}/{score.key}" in metrics for score in SCORES[self.task])
 
     @property
     def training_patients(self) -> int:
         return _training_patients(self.runs[0])
 
     @property
-    def group(self) -> tuple[int, str]:
+    def group(self) -> tuple[int, str, str]:
         """Rows are compared only with rows of the same group."""
-        return _group(self.runs[0])
+        return *_group(self.runs[0]), self.place.folder
 
     @property
     def published(self) -> float | None:
@@ -82,6 +91,7 @@ class Comparison:
     task: str
     rows: list[Row]
     simulated: bool
+    pooled: Sequence[Row] = ()  # of the models that were scored on several sets; these have no cases of their own
 
     @property
     def columns(self) -> list[Score]:
@@ -106,21 +116,29 @@ def query_runs(run_ids: Sequence[str], split: str) -> Comparison:
         owner = run.data.tags.get(store.PARENT_TAG, run.info.run_id)
         folds[name, owner].append(run)
     name_counts = Counter(name for name, _ in folds)
-    rows = []
+    rows, pooled = [], []
     for (name, owner), own_runs in folds.items():
-        row = Row(f"{name} {owner[:SHORT_ID_LENGTH]}" if name_counts[name] > 1 else name, own_runs, split)
-        rows += [row, *_variant_rows(row, is_alone=len(folds) == 1)]
-    return Comparison(tasks.pop(), rows, simulated=any(_is_simulated(run, split) for run in runs))
+        if name_counts[name] > 1:
+            name += f" {owner[:SHORT_ID_LENGTH]}"
+        for place in set_places(own_runs[0].data.tags):
+            row = Row(place.label(name), own_runs, split, place=place)
+            if place == ONLY_SET or row.is_scored:
+                rows += [row, *_variant_rows(row, is_alone=len(folds) == 1)]
+        pooled.append(Row(ALL_SETS.label(name), own_runs, split, place=ALL_SETS))
+    if not rows:
+        raise InputError(f"these runs have no scores on the {split} split")
+    simulated = any(_is_simulated(run, split) for run in runs)
+    return Comparison(tasks.pop(), rows, simulated, [row for row in pooled if row.is_scored])
 
 
 def _variant_rows(row: Row, is_alone: bool) -> list[Row]:
     """Give the further rows that an LV run's own scores provide."""
-    variants = []
+    variants = [DEFAULT_CONVENTION]
     if row.model in _plan(row.runs[0]).without_agent:
         variants.append(WITHOUT_AGENT)
     if is_alone:  # then there is nothing else to set it beside
         variants.append(MEAN_SHAPE)
-    rows = [Row(f"{row.name}, {variant.label}", row.runs, row.split, variant) for variant in variants]
+    rows = [Row(f"{row.name}, {variant.label}", row.runs, row.split, variant, row.place) for variant in variants]
     return [one for one in rows if f"{one.prefix}/{F_MEASURE.key}" in row.runs[0].data.metrics]
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from edgewalk.evaluation.comparison.query import Comparison, Row
 from edgewalk.evaluation.cscr_scores import key_point_summary
 from edgewalk.evaluation.registry import MAIN_SCORE, PARAMETERS, SCORES, TRAINING_TIME
+from edgewalk.evaluation.sets import ALL_SETS
 
 RESAMPLES = 10_000
 INTERVAL_PERCENTILES = (2.5, 97.5)
@@ -49,7 +50,7 @@ def scores_by_fold(row: Row) -> pd.DataFrame:
     for run in row.runs:
         metrics = run.data.metrics
         fold = {key: metrics.get(f"{row.prefix}/{key}") for key in keys}
-        if row.variant is None:
+        if row.variant is None and row.place != ALL_SETS:
             # The locator is common to all models, so its time is left out.
             minutes = sum(value for key, value in metrics.items() if key.endswith("/minutes") and "locator" not in key)
             fold[PARAMETERS.key] = metrics.get("parameters", np.nan) / 1e6
@@ -81,6 +82,7 @@ def score_table(comparison: Comparison) -> pd.DataFrame:
         line["spread"] = scores_by_fold(row)[MAIN_SCORE[row.task].key].std()
         line["published"] = row.published
         lines.append(line)
+    lines += [{"model": row.name, **overall_scores(row)} for row in comparison.pooled]
     return pd.DataFrame(lines).dropna(axis=1, how="all")
 
 

@@ -34,7 +34,7 @@ def read_study(study: StudyFiles, series: Collection[int] | None = None) -> Scan
     if study.layout == "dicom":
         return _read_dicom_study(study, series)
     if study.layout == "pair":
-        return replace(_as_phases(_read_each(study, series)), is_ed_and_es=True)
+        return as_pair(_read_each(study, series))
     if not study.path.exists():
         raise InputError("no such file or folder")
     if study.files == [study.path]:
@@ -64,13 +64,18 @@ def _read_each(study: StudyFiles, series: Collection[int] | None) -> dict[str, S
     return scans
 
 
+def as_pair(scans: Mapping[str, Scan]) -> Scan:
+    """Join the volumes at ED and ES, in that order. Each stands under a name for messages."""
+    return replace(_as_phases(scans), is_ed_and_es=True)
+
+
 def _as_phases(scans: Mapping[str, Scan]) -> Scan:
     """Join single volumes into a cine."""
     first_name, first = next(iter(scans.items()))
     for name, scan in scans.items():
         if len(scan.voxels) > 1:
             raise InputError(f"{name} is named as one phase, but holds {len(scan.voxels)}; give it on its own")
-        if difference := _grid_difference(first, scan):
+        if difference := grid_difference(first, scan):
             raise InputError(
                 f"{first_name} and {name} are not on one grid, so they give no ejection fraction: they differ in "
                 f"{difference}. Export both from the same cine, or give each alone, without --pairs, for its volume"
@@ -91,7 +96,7 @@ def _as_phases(scans: Mapping[str, Scan]) -> Scan:
     )
 
 
-def _grid_difference(one: Scan, other: Scan) -> str | None:
+def grid_difference(one: Scan, other: Scan) -> str | None:
     if one.voxels.shape != other.voxels.shape:
         sizes = [" x ".join(map(str, scan.voxels.shape[:0:-1])) for scan in (one, other)]
         return f"size ({sizes[0]} and {sizes[1]})"
