@@ -42,12 +42,17 @@ def log_lv_scores(
     exams: Sequence[Exam],
     part: str,
     training_exams: Sequence[Exam] = (),
+    split: str | None = None,
 ) -> None:
-    """Score each set's exams apart. With `training_exams`, also score the mean shape of each set's."""
+    """Score each set's exams apart. With `training_exams`, also score the mean shape of each set's.
+
+    They are logged under `part`. `split` names the patients for the user, if they are not that part's.
+    """
+    patients_of = "patients" if split == "all" else f"{split or part} patients"
     patients = []
     for data_set, place in zip(sets, set_places(set_tags(sets)), strict=True):
         if own := data_set.own(exams):
-            tell(place.label(f"  scoring {len({exam.patient for exam in own})} {part} patients"))
+            tell(place.label(f"  scoring {len({exam.patient for exam in own})} {patients_of}"))
             patients.append(_log_lv_set(run, model, data_set, own, place.prefix(part), data_set.own(training_exams)))
     if len(patients) > 1:
         run.log_metrics(doubt_summary(pd.concat(patients, ignore_index=True)), f"{ALL_SETS.prefix(part)}/")

@@ -77,7 +77,7 @@ def _evaluate_lv(model: LVModel, options: Evaluation) -> TrackedRun:
             exams += _unseen(data.part(part), part, model, options)
     note_pseudonyms(loaded.key, exams)
     with _evaluation_run(model, options, set_tags(loaded.sets), loaded.key) as run:
-        log_lv_scores(run, model, loaded.sets, exams, "test")
+        log_lv_scores(run, model, loaded.sets, exams, "test", split=options.split)
         if options.degraded:
             log_doubt_check(run, model, loaded.sets, exams)
     return run
@@ -112,8 +112,9 @@ def _evaluation_run(
     params: dict[str, object] = {"weights": model.weights_sha256, "split": options.split, "degraded": options.degraded}
     if any(given.convention for given in options.sets):
         params["convention"] = [given.convention for given in options.sets]
+    scored_on = data_tags[LAYOUTS_TAG] if len(options.sets) == 1 else f"{len(options.sets)}-sets"
     request = RunRequest(
-        name=f"{name}-on-{data_tags[LAYOUTS_TAG]}",
+        name=f"{name}-on-{scored_on}",
         experiment=f"edgewalk-{model.task}",
         params=params,
         data_key=data_key,

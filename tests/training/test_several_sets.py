@@ -193,8 +193,8 @@ def test_fine_tuning_keeps_the_right_ventricle_and_starts_from_the_default_conve
     assert not started_from(run, data(folders[1]), "lv.right_ventricle=null")[1].right_tracer
 
 
-def test_fine_tuning_without_right_ventricles_leaves_it_out(run, capsys):
-    first, model = started_from(run, "lv.phantoms=3")
+def test_fine_tuning_without_right_ventricles_leaves_it_out(run, exams, tmp_path, capsys):
+    first, model = started_from(run, data(write_set(tmp_path / "left", exams[:6], values=(1, 2, 0))))
     assert "No training mask shows a right ventricle" in capsys.readouterr().out
     assert model.settings.right_ventricle is None
     torch.testing.assert_close(maps(model)[0], maps(first)[0][:, :2])
