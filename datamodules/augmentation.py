@@ -26,8 +26,18 @@ def vary(transform: A.Compose, image: np.ndarray, rng: np.random.Generator) -> n
     return transform(image=image)["image"]
 
 
+class _Downscale(A.Downscale):
+    """OpenCV averages areas in four channels at most, so more are taken in groups."""
+
+    def apply(self, image: np.ndarray, **params: Any) -> np.ndarray:
+        downscale = super().apply
+        if image.ndim == 2 or image.shape[-1] <= 4:
+            return downscale(image, **params)
+        return np.dstack([downscale(group, **params) for group in np.dsplit(image, image.shape[-1] // 3)])
+
+
 def _lower_resolution(scale_range: tuple[float, float]) -> A.Downscale:
-    return A.Downscale(scale_range, interpolation_pair={"upscale": cv2.INTER_LINEAR, "downscale": cv2.INTER_AREA})
+    return _Downscale(scale_range, interpolation_pair={"upscale": cv2.INTER_LINEAR, "downscale": cv2.INTER_AREA})
 
 
 def _blur(sigma_range: tuple[float, float]) -> A.GaussianBlur:

@@ -8,6 +8,7 @@ locator:
   epochs: ${by_budget:1, 3, 10}
   basal_repeats: 2
   small_hearts: 0.12
+  far_phase: true
 
 network:
   steps: ${by_budget:4, 900, 14000}

@@ -11,7 +11,7 @@ from torch.utils.data import Dataset
 from edgewalk.datamodules.augmentation import mri_appearance, random_turn, vary
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.simulation.noise import smooth_noise
-from edgewalk.imaging.mri.stacks import box_of, crop_input, in_convention, located_box, locator_input, paper_box
+from edgewalk.imaging.mri.stacks import Stack, box_of, crop_input, in_convention, located_box, locator_input, paper_box
 from edgewalk.imaging.windows import Window
 from edgewalk.settings.lv import LVModelSettings
 
@@ -20,6 +20,7 @@ Slice = tuple[Exam, int]  # with its index in the exam
 
 STRETCH = 0.05  # the spread of the logarithm of an image's scale along each of two axes
 SINGLE_SLICE_SHARE = 0.12  # of augmented samples: those shown without neighbours, as a single picture would be
+SINGLE_PHASE_SHARE = 0.3  # likewise, those of the locator's that are shown without the other phase
 LOCATED_CROP_SHARE = 0.65  # of crops, for a model that uses the locator; the rest are the paper's
 ANYWHERE_SHARE = 0.2  # of the locator's patches: those not aimed at the heart
 NO_BODY_SHARE = 0.015  # of the locator's patches: those that show only noise
@@ -62,6 +63,17 @@ def _with_basal_repeats(slices: list[Slice], repeats: int) -> list[Slice]:
     return slices + (repeats - 1) * basal
 
 
+def _other_phases(exams: Sequence[Exam]) -> dict[Exam, Stack]:
+    """Pair each exam at ED with its patient's at ES, and the other way round, where the two have one grid."""
+    by_phase = {(exam.patient, exam.phase): exam for exam in exams}
+    others = {}
+    for exam in exams:
+        other = by_phase.get((exam.patient, {"ed": "es", "es": "ed"}.get(exam.phase, "none")))
+        if other and (other.labels.shape, other.stack.spacing) == (exam.labels.shape, exam.stack.spacing):
+            others[exam] = other.stack
+    return others
+
+
 class SliceSamples(Dataset):
     """An endless set: sample number n is always the same slice with the same augmentation."""
 
@@ -88,18 +100,19 @@ class SliceSamples(Dataset):
         """Cut an image and its soft masks."""
         raise NotImplementedError
 
-    def view(self, exam: Exam, index: int, window: Window, rng: np.random.Generator) -> np.ndarray:
-        """Cut the window from a slice and its two neighbours, and vary how it looks: (y, x, 3)."""
+    def view(self, stacks: Sequence[Stack], index: int, window: Window, rng: np.random.Generator) -> np.ndarray:
+        """Cut the window from a slice and its two neighbours in each stack, and vary how it looks: (y, x, 3 each)."""
+        neighbours = self.settings.neighbours and (not self.augment or rng.random() > SINGLE_SLICE_SHARE)
+        view = np.dstack([stack.view(index, window, neighbours) for stack in stacks])
         if not self.augment:
-            return exam.stack.view(index, window, self.settings.neighbours)
-        neighbours = self.settings.neighbours and rng.random() > SINGLE_SLICE_SHARE
-        view = vary(self.appearance, exam.stack.view(index, window, neighbours), rng)
+            return view
+        view = vary(self.appearance, view, rng)
+        channels = np.arange(view.shape[-1]).reshape(len(stacks), 3)
         if neighbours:
             direction = rng.choice([-1, 1])  # stacks run from base to apex or the other way
-            return view[..., ::direction]
+            return view.take(channels[:, ::direction].ravel(), axis=-1)
         # Each channel has had noise of its own, but a single slice shows the same in all three.
-        middle = view[..., 1]
-        return np.stack([middle, middle, middle], axis=-1)
+        return view.take(channels[:, 1].repeat(3), axis=-1)
 
 
 class CropSamples(SliceSamples):
@@ -116,7 +129,7 @@ class CropSamples(SliceSamples):
             window = paper_window(exam, index, self.settings.crop.size, turn)
         else:
             window = self._located_window(exam, index, turn, rng)
-        image = crop_input(self.view(exam, index, window, rng), true_box)
+        image = crop_input(self.view([exam.stack], index, window, rng), true_box)
         return image, window.cut(exam.regions(index))
 
     def _takes_true_box(self, exam: Exam, index: int, rng: np.random.Generator) -> bool:
@@ -143,6 +156,7 @@ class LocatorSamples(SliceSamples):
     def __init__(self, exams: Sequence[Exam], settings: LVModelSettings, augment: bool, seed: int) -> None:
         slices = _with_basal_repeats(_all_slices(exams), settings.locator.basal_repeats)
         super().__init__(slices, settings, augment, seed)
+        self.other_phases = _other_phases(exams) if settings.locator.far_phase else {}
 
     def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         height, width = exam.labels[index].shape
@@ -156,11 +170,16 @@ class LocatorSamples(SliceSamples):
         else:
             centre, _ = box_of(heart)
         window = self._window(exam, centre, rng)
-        view = self.view(exam, index, window, rng)
+        stacks = [exam.stack]
+        if exam in self.other_phases and (not self.augment or rng.random() > SINGLE_PHASE_SHARE):
+            stacks.append(self.other_phases[exam])
+        view = self.view(stacks, index, window, rng)
         masks = window.cut(exam.regions(index, both_ventricles))
         if kind < NO_BODY_SHARE:
             view = _noise_patch(rng, self.settings.locator.patch)
             masks = np.zeros_like(masks)
+        if self.settings.locator.far_phase and view.shape[-1] == 3:
+            view = np.dstack([view, view])
         return locator_input(view), masks
 
     def _window(self, exam: Exam, centre: np.ndarray, rng: np.random.Generator) -> Window:

@@ -9,7 +9,6 @@ import numpy as np
 from edgewalk.imaging.contours import NO_CONTOUR, largest_contour, polygon_area
 from edgewalk.imaging.mri.stacks import Stack, locator_input
 from edgewalk.imaging.windows import Window
-from edgewalk.lv.maps import predict_maps
 from edgewalk.lv.model import LVModel
 from edgewalk.networks.unet import CAVITY_MAP, CONTOURS, OUTER_MAP, RIGHT_MAP
 
@@ -87,10 +86,11 @@ def locate(model: LVModel, stack: Stack, heart: Window) -> np.ndarray:
 
 
 def locate_slices(model: LVModel, stack: Stack, indices: np.ndarray, window: Window, views: int) -> np.ndarray:
-    images = np.stack([stack.view(index, window, model.settings.neighbours) for index in indices])
-    logits = predict_maps(model.locator, model.as_input(locator_input(images)), views).region
-    assert logits is not None
-    probabilities = logits.sigmoid().contiguous().cpu().numpy()
+    images = stack.views(indices, window, model.settings.neighbours)
+    if model.settings.locator.far_phase:
+        far = stack.far_phase.views(indices, window, model.settings.neighbours) if stack.far_phase else images
+        images = np.concatenate([images, far], axis=-1)
+    probabilities = model.coarse_maps(model.as_input(locator_input(images)), views).contiguous().cpu().numpy()
     if not model.settings.walls:  # its outer map is untrained, so the cavity's stands in for it
         probabilities[:, OUTER_MAP] = probabilities[:, CAVITY_MAP]
     return probabilities

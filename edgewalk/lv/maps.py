@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from edgewalk.networks.blocks import device_of, mixed_precision
-from edgewalk.networks.unet import Maps
+from edgewalk.networks.unet import SLICE_PLANES, Maps
 
-SLICE_BEFORE, OWN_SLICE, SLICE_AFTER = range(3)  # the first channels of a network's input
+OWN_SLICE = 1  # the channel of a network's input that lies between its two neighbours
 
 CPU_BATCH_PIXELS = 24 * 96 * 96  # keeps activations in the processor's cache, and memory flat
 GPU_BATCH_PIXELS = 16 * CPU_BATCH_PIXELS
@@ -37,8 +37,8 @@ def as_batch(images: np.ndarray, device: torch.device) -> Tensor:
 
 
 @torch.no_grad()
-def predict_maps(network: nn.Module, images: Tensor, views: int = 1) -> Maps:
-    """Average the network's maps over the first `views` of `VIEWS`."""
+def predict_maps(network: nn.Module, images: Tensor, views: int = 1, phases: int = 1) -> Maps:
+    """Average the network's maps over the first `views` of `VIEWS`. The images start with three slices a phase."""
     network.eval()
     device = device_of(network)
     batch_pixels = CPU_BATCH_PIXELS if device.type == "cpu" else GPU_BATCH_PIXELS
@@ -46,16 +46,16 @@ def predict_maps(network: nn.Module, images: Tensor, views: int = 1) -> Maps:
     batch_size = max(1, batch_pixels // (height * width))
     by_batch = []
     for batch in images.split(batch_size):
-        by_view = [_predict_view(network, batch, view, device) for view in VIEWS[:views]]
+        by_view = [_predict_view(network, batch, view, phases, device) for view in VIEWS[:views]]
         by_batch.append(_combine(by_view, _mean))
     return _combine(by_batch, torch.cat)
 
 
-def _predict_view(network: nn.Module, images: Tensor, view: View, device: torch.device) -> Maps:
+def _predict_view(network: nn.Module, images: Tensor, view: View, phases: int, device: torch.device) -> Maps:
     """Show the network one view, and flip its maps back."""
     if view.swaps_neighbours:
-        further_channels = range(SLICE_AFTER + 1, images.shape[1])
-        images = images[:, [SLICE_AFTER, OWN_SLICE, SLICE_BEFORE, *further_channels]]
+        swapped = np.arange(phases * SLICE_PLANES).reshape(phases, -1)[:, ::-1].ravel().tolist()
+        images = images[:, [*swapped, *range(len(swapped), images.shape[1])]]
     shown = images.flip(view.flipped_axes).contiguous(memory_format=torch.channels_last)
     with mixed_precision(device):
         maps = network(shown)

@@ -46,7 +46,8 @@ class LVModel(Model[LVModelSettings]):
     def __init__(self, settings: LVModelSettings) -> None:
         super().__init__(settings)
         both_ventricles = settings.right_ventricle is not None
-        self.locator = Locator(settings.locator.widths, SLICE_PLANES + settings.convention_planes, both_ventricles)
+        locator_planes = SLICE_PLANES * settings.locator.phases_shown + settings.convention_planes
+        self.locator = Locator(settings.locator.widths, locator_planes, both_ventricles)
         self.network = NETWORKS[settings.network.architecture](settings, CROP_PLANES + settings.convention_planes)
         self.tracer: Tracer | None = None
         if settings.agent:
@@ -79,6 +80,12 @@ class LVModel(Model[LVModelSettings]):
     def as_input(self, images: np.ndarray) -> Tensor:
         """Turn images (n, y, x, c) into a batch for the locator or the crop network, in the model's convention."""
         return as_batch(in_convention(images, self.convention, self.settings.conventions), device_of(self))
+
+    def coarse_maps(self, images: Tensor, views: int) -> Tensor:
+        """Give the locator's probabilities (n, contour, y, x)."""
+        logits = predict_maps(self.locator, images, views, self.settings.locator.phases_shown).region
+        assert logits is not None
+        return logits.sigmoid()
 
     def maps(self, crops: Tensor) -> Maps:
         return predict_maps(self.network, crops, self.settings.network.views)

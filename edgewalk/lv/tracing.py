@@ -10,6 +10,7 @@ from edgewalk.imaging.contours import NO_CONTOUR
 from edgewalk.imaging.mri.stacks import Stack, crop_input, located_box, paper_box
 from edgewalk.imaging.windows import Window
 from edgewalk.lv.cine import steady
+from edgewalk.lv.far_phases import with_far_phases
 from edgewalk.lv.locating import CoarseContours, coarse_contours, find_heart, locate, right_outlines
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.right_ventricle import cut_right, right_planes, right_window
@@ -51,6 +52,8 @@ def trace_phases(model: LVModel, stacks: Sequence[Stack], agent: bool = True) ->
     frame, slice_step = upright(stacks[scouted])
     stacks = [replace(stack, slices=stack.slices[::slice_step]) for stack in stacks]
     heart = find_heart(model, stacks[scouted], frame)
+    if model.settings.locator.far_phase:
+        stacks = with_far_phases(stacks, heart)
     coarse_by_phase = []
     right_crops = []
     for number, stack in enumerate(stacks):

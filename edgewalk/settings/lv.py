@@ -65,6 +65,12 @@ class LocatorSettings(SegmenterSettings):
     """Pixels a side of its window round the heart."""
     small_hearts: Share = 0
     """The share of its patches in which the heart is shrunk to a child's size."""
+    far_phase: Switch = False
+    """Also show it the same slices at the other end of the beat. A ventricle shrinks while an atrium fills."""
+
+    @property
+    def phases_shown(self) -> int:
+        return 1 + self.far_phase
 
 
 class NetworkSettings(SegmenterSettings):

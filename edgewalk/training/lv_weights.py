@@ -6,14 +6,13 @@ from torch import Tensor, nn
 from edgewalk.lv.model import LVModel
 from edgewalk.networks.unet import CONTOURS, CROP_PLANES, SLICE_PLANES
 
-IMAGE_PLANES = {"locator": SLICE_PLANES, "network": CROP_PLANES}  # the conventions' planes follow them
-
 
 def adapted_weights(first: LVModel, model: LVModel) -> dict[str, Tensor]:
     """Give those of `model`'s tensors that `first` cannot give as they are. What it never learned starts afresh."""
     offered, needed = first.state_dict(), model.state_dict()
     adapted = {}
-    for network, planes in IMAGE_PLANES.items():
+    image_planes = {"locator": SLICE_PLANES * first.settings.locator.phases_shown, "network": CROP_PLANES}
+    for network, planes in image_planes.items():  # the conventions' planes follow them
         name = _first_kernel(first, network)
         if name and offered[name].shape[1] == planes + first.settings.convention_planes:  # some read the slices alone
             adapted[name] = _for_conventions(offered[name], planes, first, model)

@@ -15,7 +15,7 @@ from edgewalk.errors import InputError
 from edgewalk.imaging.contours import largest_contour, rasterise
 from edgewalk.lightning_modules.dqn import DQNModule
 from edgewalk.lightning_modules.metrics import dice
-from edgewalk.lv.maps import OWN_SLICE, as_batch, predict_maps
+from edgewalk.lv.maps import OWN_SLICE, as_batch
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.right_ventricle import as_crops_and_maps, cut_right, right_planes, right_window
 from edgewalk.lv.tracers import Examples
@@ -63,10 +63,9 @@ def right_examples(model: LVModel, samples: LocatorSamples, numbers: Sequence[in
     """Cut the agent's crop from each of these samples that shows a right ventricle, as inference would."""
     for images, masks, _ in DataLoader(samples, PATCHES_A_BATCH, sampler=numbers):
         batch = as_batch(images.numpy(), device_of(model))
-        logits = predict_maps(model.locator, batch, model.settings.locator.views).region
-        assert logits is not None
+        probabilities = model.coarse_maps(batch, model.settings.locator.views).cpu().numpy()
         greys = (images[..., OWN_SLICE].numpy() + 1) / 2
-        for grey, maps, mask in zip(greys, logits.sigmoid().cpu().numpy(), masks[..., RIGHT_MAP].numpy(), strict=True):
+        for grey, maps, mask in zip(greys, probabilities, masks[..., RIGHT_MAP].numpy(), strict=True):
             if (mask > 0.5).any():
                 is_found = dice(maps[RIGHT_MAP] > 0.5, mask > 0.5) >= LEAST_OVERLAP
                 window = right_window(largest_contour(maps[RIGHT_MAP] if is_found else mask))

@@ -47,6 +47,7 @@ def _all_within(sizes: tuple[float, ...], smallest: float, largest: float) -> bo
 class Stack:
     slices: np.ndarray  # (slice, y, x), float32 in [0, 1]
     spacing: tuple[float, float] | None  # mm along x and y
+    far_phase: "Stack | None" = None  # the same slices at the other end of the beat, where there is one
 
     @classmethod
     def from_voxels(cls, voxels: np.ndarray, spacing: tuple[float, float] | None) -> "Stack":
@@ -63,10 +64,14 @@ class Stack:
 
     def view(self, index: int, window: Window, neighbours: bool) -> np.ndarray:
         """Cut out (y, x, 3): the slice between its two neighbours, or three times itself."""
-        wanted = [index - 1, index, index + 1] if neighbours else [index, index, index]
-        shown = np.clip(wanted, 0, len(self.slices) - 1)
-        cuts = {i: window.cut(self.slices[i]) for i in set(shown)}
-        return np.stack([cuts[i] for i in shown], axis=-1)
+        return self.views([index], window, neighbours)[0]
+
+    def views(self, indices: Sequence[int] | np.ndarray, window: Window, neighbours: bool) -> np.ndarray:
+        """Give the `view` of several slices, cutting each slice once."""
+        offsets = [-1, 0, 1] if neighbours else [0, 0, 0]
+        shown = np.clip(np.add.outer(indices, offsets), 0, len(self.slices) - 1).tolist()
+        cuts = {index: window.cut(self.slices[index]) for index in set().union(*shown)}
+        return np.stack([np.stack([cuts[index] for index in three], axis=-1) for three in shown])
 
 
 def grey_levels(voxels: np.ndarray, like: np.ndarray) -> np.ndarray:
