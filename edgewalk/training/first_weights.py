@@ -18,7 +18,15 @@ OTHER_NETWORKS = "init: those weights belong to networks of another kind or size
 # The settings that decide a network's shape, what it is shown and what its outputs mean.
 GEOMETRY: dict[str, tuple[str, ...]] = {
     "lv": (
-        *("neighbours", "crop.size", "locator.widths", "locator.pixel_mm", "locator.patch", "locator.far_phase", "network.widths"),
+        *(
+            "neighbours",
+            "crop.size",
+            "locator.widths",
+            "locator.pixel_mm",
+            "locator.patch",
+            "locator.far_phase",
+            "network.widths",
+        ),
         *("agent.width", "agent.dueling", "right_ventricle.rays", "right_ventricle.moves"),
     ),
     "cscr": (
