@@ -35,6 +35,9 @@ UNSURE_SLICE_SHARE = 0.16  # the locator's doubt as a share of an end slice's ar
 TAPERED_BELOW = 0.6  # an outermost slice with a larger share cuts through the ventricle
 STUBBY_TAPERED_BELOW = 0.45  # the same for a stubby cavity, which is suspect already
 STUBBY_BELOW = 1.15  # the cavity's length over its width
+# Most of ACDC's stacks start at the base, rightly. There the cavity has begun to narrow, or is long enough already.
+NARROWED_BELOW = 0.95
+SHORT_BELOW = 1.3
 
 LONGEST_CAVITY_MM = 150  # training and validation labels reach 110 in ACDC, and a nominal 130 in M&Ms
 
@@ -54,7 +57,7 @@ OPEN_TRACE = Reason("open_trace", PROBABLY_WRONG, "The agent did not return to i
 BASE_AT_EDGE = Reason(
     "base_at_edge",
     WORTH_A_LOOK,
-    "The ventricle starts in the outermost slice; if it goes on beyond it, volumes are too low.",
+    "The ventricle is short, and at its widest in the outermost slice; if it goes on beyond it, volumes are too low.",
 )
 NOT_COVERED = Reason(
     "not_covered",
@@ -150,9 +153,10 @@ def coverage_flags(areas: np.ndarray, scale: Scale) -> list[Flag]:
     apex_share = base_first[-1] / areas.max()
     if apex_share > TAPERED_BELOW:
         return [NOT_COVERED.flag()]
-    if _is_stubby(areas, scale) and max(base_share, apex_share) > STUBBY_TAPERED_BELOW:
+    slenderness = _length_over_width(areas, scale)
+    if slenderness < STUBBY_BELOW and max(base_share, apex_share) > STUBBY_TAPERED_BELOW:
         return [NOT_COVERED.flag()]
-    if base_share > TAPERED_BELOW:
+    if slenderness < SHORT_BELOW and base_share > NARROWED_BELOW:
         return [BASE_AT_EDGE.flag()]
     return []
 
@@ -166,12 +170,12 @@ def _starts_at_apex(areas: np.ndarray) -> bool:
     return first_half.sum() < second_half.sum()
 
 
-def _is_stubby(areas: np.ndarray, scale: Scale) -> bool:
+def _length_over_width(areas: np.ndarray, scale: Scale) -> float:
     if not scale.pixel_mm or not scale.slab_mm:
-        return False
+        return np.inf
     widest_mm2 = areas.max() * np.prod(scale.pixel_mm)
     width_mm = 2 * np.sqrt(widest_mm2 / np.pi)
-    return _length_mm(areas, scale) < STUBBY_BELOW * width_mm
+    return _length_mm(areas, scale) / width_mm
 
 
 def _length_mm(areas: np.ndarray, scale: Scale) -> float:
