@@ -37,7 +37,7 @@ STUBBY_TAPERED_BELOW = 0.45  # the same for a stubby cavity, which is suspect al
 STUBBY_BELOW = 1.15  # the cavity's length over its width
 # Most of ACDC's stacks start at the base, rightly. There the cavity has begun to narrow, or is long enough already.
 NARROWED_BELOW = 0.95
-SHORT_BELOW = 1.3
+SHORT_BELOW = 1.25
 
 LONGEST_CAVITY_MM = 150  # training and validation labels reach 110 in ACDC, and a nominal 130 in M&Ms
 
