@@ -10,6 +10,7 @@ from pydantic import Field, PlainSerializer, PlainValidator
 
 from edgewalk.flags import Flag
 from edgewalk.imaging.contours import NO_CONTOUR, rasterise
+from edgewalk.imaging.mri.body import Body
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 from edgewalk.lv.volumes import Scale
 from edgewalk.results.stored import Stored
@@ -79,6 +80,7 @@ class Answer(Stored):
     has_right_ventricle: bool = False  # whether the model traces it
     stray_phases: list[int] = Field(default_factory=list)  # they jump from the volume curve, so are not ED or ES
     convention: str | None = None  # whose way of drawing the model followed, if it knows any by name
+    body: Body = Field(default_factory=dict)  # height, weight and heart rate
 
     @cached_property
     def labels(self) -> np.ndarray:

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +14,8 @@ from edgewalk.imaging.mri.discovery import find_studies
 from edgewalk.imaging.mri.inputs import read_study
 from edgewalk.imaging.mri.scan import Scan
 from edgewalk.imaging.mri.study_files import StudyFiles
+from edgewalk.imaging.mri.body import Body
+from edgewalk.lv.body_edits import body_corrections
 from edgewalk.lv.corrections import StudyRecord
 from edgewalk.lv.dicom_source import checked_for_segmentation
 from edgewalk.lv.model import LVModel
@@ -37,6 +39,7 @@ class Segmenting(Method[StudyFolder]):
     spacing: list[float] | None = None
     series: list[int] | None = None
     dicom_seg: bool = False
+    body: Body = field(default_factory=dict)  # one patient's; it is kept as a correction, so it is no setting
 
     def _model(self) -> LVModel:
         return load_model(LVModel, self.model, self.device)
@@ -66,6 +69,7 @@ class Segmenting(Method[StudyFolder]):
         study = self._segment(scan, folder)
         if first_revision:
             study = study.with_record(StudyRecord(first_revision=first_revision))
+        study = study.corrected(body_corrections(self.body, study.record))
         create = partial(folder.create, study, source, overwrite=True)
         is_wanted = self.dicom_seg and study.status == "ok"
         study.problems = _with_dicom_seg(folder, scan, create) if is_wanted else []
@@ -74,6 +78,9 @@ class Segmenting(Method[StudyFolder]):
         return study
 
     def complete(self, one: Input, folder: StudyFolder) -> list[str]:
+        if self.body and (corrections := body_corrections(self.body, folder.read().record)):
+            folder.revise(lambda _: corrections)
+            tell(f"{folder.path}: {'; '.join(correction.describe() for correction in corrections)}")
         if self.dicom_seg and not (folder.path / DICOM_SEG).exists() and folder.read_summary()["status"] == "ok":
             return _with_dicom_seg(folder, read_study(one.payload, self.series), folder.revise)
         return []
@@ -108,6 +115,11 @@ def segment_all(
     method.settings()  # a model that cannot be loaded, or lacks the convention, is one error, not one for each study
     cohort = Cohort.create(out, LV_JOB)
     found = find_studies(inputs, pairs, index_file=cohort.work / "dicom-index.json")
+    if method.body and len(found.studies) > 1:
+        raise InputError(
+            f"--height, --weight and --heart-rate are one patient's, and the inputs hold {len(found.studies)} studies. "
+            f"Run without them, type each patient's into {out / 'summary.csv'}, and run `edgewalk revise {out}`"
+        )
     for remark in found.remarks:
         tell(remark)
     return run_batch(cohort, [_as_input(study) for study in found.studies], method, options)
@@ -117,7 +129,7 @@ def _as_input(study: StudyFiles) -> Input:
     return Input(
         study.path,
         study.root,
-        study.files,
+        [*study.files, study.info] if study.info else study.files,
         part=study.part,
         label=study.label,
         other_paths=study.other_paths,

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from edgewalk.lv.answer import SliceContours
+from edgewalk.lv.body_edits import GiveBody
 from edgewalk.results.record import Correction, Note, Record, Undo, Verdict
 from edgewalk.results.stored import Stored
 
@@ -92,5 +93,5 @@ def describe_phases(phases: Sequence[int]) -> str:
 
 
 StudyRecord = Record[
-    Annotated[ChoosePhase | LeaveOut | PutIn | Paint | Undo | Verdict | Note, Field(discriminator="kind")]
+    Annotated[ChoosePhase | LeaveOut | PutIn | Paint | GiveBody | Undo | Verdict | Note, Field(discriminator="kind")]
 ]

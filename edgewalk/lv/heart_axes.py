@@ -49,6 +49,7 @@ class Insertion(NamedTuple):
 
     angle: float  # from x towards y
     anterior: int  # 1 if the anterior wall lies at greater angles and the septum at smaller ones, else -1
+    told_by: str  # "header" or "shape"
 
 
 def base_to_apex(rays: WallRays, pixel_mm2: float, directions: np.ndarray | None) -> np.ndarray:
@@ -72,13 +73,14 @@ def anterior_insertion(
     if not len(septa):
         raise Unplaced(NO_INSERTION)
     septum = _mean_angle(septa)
-    anterior = _anterior_side(float(np.mean([shape_evidence(rays, order) for rays in phases])), septum, directions)
+    by_shape = float(np.mean([shape_evidence(rays, order) for rays in phases]))
+    anterior, told_by = _anterior_side(by_shape, septum, directions)
     from_septum = anterior * np.angle(DIRECTIONS * np.exp(-1j * septum))
     reach = np.mean([from_septum[is_septum].max() for is_septum in septa]) + np.pi / RAYS
-    return Insertion(septum + anterior * float(reach), anterior)
+    return Insertion(septum + anterior * float(reach), anterior, told_by)
 
 
-def _anterior_side(by_shape: float, septum: float, directions: np.ndarray | None) -> int:
+def _anterior_side(by_shape: float, septum: float, directions: np.ndarray | None) -> tuple[int, str]:
     if directions is not None:
         # Along the septum, the anterior wall is the end nearer the head, also in a heart that is mirrored.
         head_x, head_y = directions[:2] @ TOWARDS_HEAD
@@ -86,10 +88,10 @@ def _anterior_side(by_shape: float, septum: float, directions: np.ndarray | None
         if abs(by_header) >= PLAINLY_ALONG and np.hypot(head_x, head_y) >= PLAINLY_ALONG:
             if by_shape * np.sign(by_header) < -CONTRADICTING_SHAPE:
                 raise Unplaced(CONTRADICTED)
-            return int(np.sign(by_header))
+            return int(np.sign(by_header)), "header"
     if abs(by_shape) < SURE_SHAPE:
         raise Unplaced(NO_ANTERIOR)
-    return int(np.sign(by_shape))
+    return int(np.sign(by_shape)), "shape"
 
 
 def shape_evidence(rays: WallRays, order: np.ndarray) -> float:

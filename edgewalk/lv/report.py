@@ -13,6 +13,7 @@ from edgewalk.imaging.contours import rescale
 from edgewalk.lv.answer import PARTS, Part, SliceContours
 from edgewalk.lv.corrections import describe_phases
 from edgewalk.lv.heart_view import TILES_A_ROW, HeartView
+from edgewalk.lv.report_details import details_of
 from edgewalk.lv.result import Study
 from edgewalk.results.charts import Chart, Series, line_chart
 from edgewalk.results.report_page import Card, write_report_page
@@ -94,6 +95,7 @@ def write_report(study: Study, view: HeartView, source: Source | None, path: Pat
         chart=_volume_chart(study),
         notes=[_slice_note(study, index) for index in range(slices)],
         stills=stills,
+        details=details_of(study),
         printed_columns=_printed_columns(len(stills), slices),
     )
 

@@ -1,6 +1,7 @@
 """One patient's study: the mask, contours, figures and flags that follow from the answer and the corrections."""
 
 from dataclasses import asdict, fields
+from functools import cached_property
 from typing import Any, Self
 
 import nibabel
@@ -14,6 +15,10 @@ from edgewalk.lv.answer import Answer, SliceContours, StudyImage, fill
 from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, PutIn, SliceCorrection, StudyRecord
 from edgewalk.lv.right_volumes import with_right_ventricle
 from edgewalk.lv.volumes import Figures, Scale, figure_flags, figures_of, lost_phase_flags, without
+from edgewalk.lv.body import BodyFigures, body_figures
+from edgewalk.lv.body_edits import given_in
+from edgewalk.lv.details import details_json, slice_volumes, wall_of
+from edgewalk.lv.wall_segments import Wall
 from edgewalk.lv.withheld import withheld_figures
 from edgewalk.results.record import Correction, Record
 from edgewalk.results.result import Result, reviewed_confidence
@@ -21,7 +26,7 @@ from edgewalk.results.result import Result, reviewed_confidence
 URGENT_FLAGS = ("no_spacing", "conflicting_spacing", "left_out")  # printed even where the result is not doubtful
 
 
-class Study(Result, Figures):
+class Study(Result, Figures, BodyFigures):
     def __init__(self, name: str, answer: Answer, image: StudyImage, record: Record | None = None) -> None:
         self.name = name
         self.answer = answer
@@ -47,6 +52,7 @@ class Study(Result, Figures):
             figures, right_flags = with_right_ventricle(without(figures, withheld), self.labels, answer.scale)
         figures = without(figures, withheld)
         Figures.__init__(self, **vars(figures))
+        BodyFigures.__init__(self, **vars(body_figures(figures, answer.body | given_in(self.record))))
         self.answered_flags = [flag for flag in answer.flags if self._is_answered(flag)]
         self.flags = [flag for flag in answer.flags if flag not in self.answered_flags] + lost + figure_flags(figures)
         self.flags += right_flags
@@ -148,6 +154,16 @@ class Study(Result, Figures):
     def origin_at(self, phase: int, index: int) -> str:
         return self._contours[phase, index].origin if (phase, index) in self._contours else "model"
 
+    @cached_property
+    def by_slice(self) -> dict[str, list[float]]:
+        """Each volume's millilitres in every slice, by that volume's name."""
+        return slice_volumes(self)
+
+    @cached_property
+    def wall(self) -> Wall:
+        """Thickness and thickening on the 16 AHA segments."""
+        return wall_of(self)
+
     @property
     def withheld(self) -> dict[str, str]:
         """The cause for each figure that is withheld."""
@@ -201,6 +217,7 @@ class Study(Result, Figures):
             "series": self.series,
             "scale": asdict(self.scale),
             "axes": self.axes,
+            **details_json(self),
         }
 
     def describe(self) -> str:

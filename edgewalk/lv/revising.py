@@ -1,7 +1,7 @@
 """The options of `edgewalk revise` that are about hearts: which phases are ED and ES, and which slices count."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -12,6 +12,8 @@ from edgewalk.console import tell
 from edgewalk.errors import InputError
 from edgewalk.imaging.mri.stacks import RIGHT_VENTRICLE
 from edgewalk.lv.answer import SliceContours
+from edgewalk.imaging.mri.body import Body
+from edgewalk.lv.body_edits import body_corrections
 from edgewalk.lv.corrections import ChoosePhase, LeaveOut, PutIn
 from edgewalk.lv.result import Study
 from edgewalk.lv.storage import LV_JOB, StudyFolder
@@ -35,6 +37,7 @@ class StudyOptions:
     put_in: str | None = None
     model: str | None = None  # traces the slices that are put in
     dicom_seg: Path | None = None
+    body: Body = field(default_factory=dict)
 
     def corrections(self, study: Study) -> list[Correction]:
         """Choose the phases first, so that `@ed` and `@es` mean the new ones."""
@@ -54,7 +57,7 @@ class StudyOptions:
         if self.leave_out or self.put_in:
             corrections += self._hold_named_phases(chosen, study.corrected(corrections))
             _tell_about_right_ventricle(chosen, study.corrected(corrections))
-        return corrections
+        return corrections + body_corrections(self.body, study.record)
 
     def _hold_named_phases(self, before: Study, after: Study) -> list[Correction]:
         """Keep ED or ES where it was, if it was corrected by name: the next phase may share the fault."""

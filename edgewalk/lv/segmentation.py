@@ -18,6 +18,7 @@ from edgewalk.imaging.mri.stacks import grey_levels, is_credible
 from edgewalk.imaging.mri.time_axis import slices_are_phases
 from edgewalk.lv import doubt
 from edgewalk.lv.answer import Answer, SliceContours, StudyImage
+from edgewalk.lv.body import given_body
 from edgewalk.lv.bridging import Tracing, Usable, bridging_flags, trace_scan
 from edgewalk.lv.collapses import mend
 from edgewalk.lv.long_axis import is_long_axis
@@ -75,6 +76,9 @@ def segment(
     series: Collection[int] | None = None,
     pairs: bool = False,
     convention: str | None = None,
+    height: float | None = None,
+    weight: float | None = None,
+    heart_rate: float | None = None,
     device: str = "cpu",
 ) -> Segmentation:
     """Trace the ventricles in a NIfTI file, an ACDC patient folder or a DICOM folder.
@@ -82,14 +86,17 @@ def segment(
     `spacing` is mm along x, y and between slices, and replaces the file's. With `pairs`, the path is a folder
     with one `X_ED` and `X_ES`, or `ed` and `es`, or is a list of the two. `convention` names the readers
     whose way of drawing is followed: "acdc" or "mnms" for the shipped weights.
+    `height` in cm, `weight` in kg and `heart_rate` in beats a minute replace the file's.
     Raises `InputError` for what cannot be read.
     """
     check_spacing(spacing)
+    body = given_body(height, weight, heart_rate)
     loaded = load_model(LVModel, model, device).drawing_in(convention)
     paths = [path] if isinstance(path, str | os.PathLike) else path
     with prefix_errors(" and ".join(map(str, paths))):
         files = only_study(paths, pairs)
-        return segment_scan(read_study(files, series), files.name, loaded, spacing)
+        scan = read_study(files, series)
+        return segment_scan(replace(scan, body=scan.body | body), files.name, loaded, spacing)
 
 
 def check_spacing(spacing: Sequence[float] | None) -> None:
@@ -147,6 +154,7 @@ def segment_scan(
         flags=flags,
         contours=contours,
         is_ed_and_es=scan.is_ed_and_es,
+        body=scan.body,
         has_right_ventricle=model.settings.right_ventricle is not None,
         stray_phases=stray_phases(_cavity_sizes(contours, len(voxels)))
         if contours and scan.voxels.shape[1] > 1

@@ -12,6 +12,9 @@ from edgewalk.imaging import drawing
 from edgewalk.imaging.mri.scan import Scan
 from edgewalk.lv import version1
 from edgewalk.lv.answer import Answer
+from edgewalk.imaging.mri.body import RANGES
+from edgewalk.lv.body import INDEXED
+from edgewalk.lv.body_edits import body_edits
 from edgewalk.lv.corrections import Paint, PaintedSlice, StudyRecord
 from edgewalk.lv.heart_view import heart_view
 from edgewalk.lv.report import overlay, write_report
@@ -140,6 +143,13 @@ LATER_COLUMNS = (
     "rv_esv_ml",
     "rv_ef_percent",
     "convention",
+    *RANGES,
+    "bsa_m2",
+    *INDEXED,
+    "cardiac_output_l_min",
+    "cardiac_index_l_min_m2",
+    "thickest_segment_mm",
+    "wall_thickening_percent",
 )
 RV_FIGURES = {
     "rv_lone_volume_ml": "RV volume (ml)",
@@ -167,6 +177,8 @@ SUMMARY = Table(
     later_columns=LATER_COLUMNS,
     name_column="study",
     rows=_summary_rows,
+    editable=(*REVIEW_COLUMNS, *RANGES),
+    edits=lambda typed, shown, _: body_edits(typed, shown),
 )
 LV_JOB = Job(
     StudyFolder,

@@ -44,6 +44,7 @@ class Wall:
     segments: list[Segment] = field(default_factory=list)  # all 16, or none
     # The slices that each level's segments were measured in, by "ed" or "es" and then by level.
     slices: dict[str, dict[str, list[int]]] = field(default_factory=dict)
+    oriented_by: str | None = None  # what told the anterior wall from the inferior: "header" or "shape"
     cause: str | None = None  # why there are no segments
 
     @property
@@ -90,7 +91,7 @@ def measure_wall(
         )
         for index, name in enumerate(SEGMENT_NAMES)
     ]
-    return Wall(segments, dict(zip(("ed", "es"), levels, strict=False)))
+    return Wall(segments, dict(zip(("ed", "es"), levels, strict=False)), insertion.told_by)
 
 
 def _checked_order(rays: WallRays, pixel_mm2: float, directions: np.ndarray | None) -> np.ndarray:

@@ -61,7 +61,7 @@ def _keyless_edits(result: Result, table: Table, typed: Mapping[str, str], curre
     has_changed = result.record.revision > 0 and not all(_shows(typed[name], current[name]) for name in confidences)
     if edits and has_changed:
         raise InputError(
-            f"has no {ROW_KEY} and is older than its result, so its tips are not taken; delete the row to renew it"
+            f"has no {ROW_KEY} and is older than its result, so its edits are not taken; delete the row to renew it"
         )
     return [*edits, *_review(typed, current, result)]
 

@@ -40,17 +40,20 @@ def stated_phase_count(plane: Plane) -> int:
     return int(plane.frame.number("CardiacNumberOfImages") or (philips if isinstance(philips, int) else 0))
 
 
-def _stated_beat_ms(plane: Plane) -> float | None:
+def stated_beats_ms(plane: Plane) -> list[float]:
+    """List the credible lengths that the header gives for the beat, the most trusted first."""
     rate = plane.frame.number("HeartRate")
-    for beat_ms in (
+    beats_ms = (
         plane.frame.number("NominalInterval"),
         plane.frame.number("RRIntervalTimeNominal", "CardiacSynchronizationSequence"),
         plane.frame.number("CardiacRRIntervalSpecified"),
         60_000 / rate if rate else None,
-    ):
-        if beat_ms and CREDIBLE_BEAT_MS[0] <= beat_ms <= CREDIBLE_BEAT_MS[1]:
-            return beat_ms
-    return None
+    )
+    return [beat_ms for beat_ms in beats_ms if beat_ms and CREDIBLE_BEAT_MS[0] <= beat_ms <= CREDIBLE_BEAT_MS[1]]
+
+
+def _stated_beat_ms(plane: Plane) -> float | None:
+    return next(iter(stated_beats_ms(plane)), None)
 
 
 def is_diastole_and_systole(phases: list[Plane]) -> bool:

@@ -20,6 +20,7 @@ from edgewalk.imaging.dicom.stacks import Choice, choose_stack
 from edgewalk.imaging.dicom.timing import is_one_beat, resample
 from edgewalk.imaging.limits import check_mri_size
 from edgewalk.imaging.mri.dicom_beat import beat_flags, leave_out_broken_slices
+from edgewalk.imaging.mri.dicom_body import body_of
 from edgewalk.imaging.mri.scan import MOST_SHEAR, SHEARED_STACK, Scan
 
 PATIENT_TO_NIFTI = np.diag([-1.0, -1.0, 1.0, 1.0])  # DICOM's axes point left and back, NIfTI's right and forwards
@@ -109,6 +110,7 @@ def _scan_of(choice: Choice) -> Scan:
         header=_mask_header(layout.model, origins[0], step, voxels.T.shape),
         series=series,
         flags=flags,
+        body=body_of(stack.slices),
         missing=grid.missing,
         slab_mm=grid.slab_mm,
         frames=planes,

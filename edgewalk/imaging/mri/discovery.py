@@ -106,12 +106,12 @@ class _Search:
         studies = []
         niftis = []
         others = []
-        has_info = False
+        info = None
         for name in folder.names:
             if SUFFIX.search(name):
                 niftis.append(folder.path / name)
             elif name.lower() == ACDC_INFO:
-                has_info = True
+                info = folder.path / name
             elif self.pairs and is_phase_file(name) and (study := dicom_file_study(folder.path / name, root)):
                 studies.append(study)
             else:
@@ -120,7 +120,7 @@ class _Search:
         strays = dicom.add(Folder(folder.path, others), self.passed_over)
         self.passed_over.add(Kind.UNREAD_FORMAT, *(path for path in strays if path.suffix.lower() in UNREAD_FORMATS))
         note_strays((path for path in strays if path.suffix.lower() not in UNREAD_FORMATS), self.passed_over)
-        return studies + nifti_studies(niftis, root, has_info, self.passed_over)
+        return studies + nifti_studies(niftis, root, info, self.passed_over)
 
 
 def _file_study(path: Path) -> StudyFiles:

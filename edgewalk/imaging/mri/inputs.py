@@ -9,6 +9,7 @@ import numpy as np
 from edgewalk.errors import InputError, prefix_errors
 from edgewalk.flags import FOR_INFORMATION, Reason
 from edgewalk.imaging.limits import check_mri_size
+from edgewalk.imaging.mri.body import read_acdc_info
 from edgewalk.imaging.mri.discovery import only_study
 from edgewalk.imaging.mri.nifti import read_nifti
 from edgewalk.imaging.mri.scan import Scan
@@ -40,7 +41,8 @@ def read_study(study: StudyFiles, series: Collection[int] | None = None) -> Scan
     if study.files == [study.path]:
         return read_nifti(study.path)
     scans = _read_each(study, series)
-    return _as_phases(scans) if len(scans) > 1 else scans.popitem()[1]
+    scan = _as_phases(scans) if len(scans) > 1 else scans.popitem()[1]
+    return replace(scan, body=read_acdc_info(study.info)) if study.info else scan
 
 
 def _read_dicom_study(study: StudyFiles, series: Collection[int] | None) -> Scan:

@@ -20,8 +20,8 @@ def nifti_study(path: Path, root: Path) -> StudyFiles:
     return StudyFiles(path, root, path.parent / _stem(path), [path])
 
 
-def nifti_studies(files: Sequence[Path], root: Path, has_info: bool, passed_over: PassedOver) -> list[StudyFiles]:
-    """Group the NIfTI files of one folder. `has_info` says that ACDC's `Info.cfg` lies beside them."""
+def nifti_studies(files: Sequence[Path], root: Path, info: Path | None, passed_over: PassedOver) -> list[StudyFiles]:
+    """Group the NIfTI files of one folder. `info` is ACDC's `Info.cfg`, if one lies beside them."""
     if not files:
         return []
     folder = files[0].parent
@@ -34,10 +34,10 @@ def nifti_studies(files: Sequence[Path], root: Path, has_info: bool, passed_over
     cines = [path for path, match in matches.items() if match["cine"]]
     frames = [path for path in matches if path not in cines]
     is_one_patient = len({match["patient"].casefold() for match in matches.values()}) == 1 and len(cines) <= 1
-    if not is_one_patient or not (has_info or len(frames) == 2):
+    if not is_one_patient or not (info or len(frames) == 2):
         return [nifti_study(path, root) for path in scans]
     # The frames are two of the cine's phases.
-    patient = StudyFiles(folder, root, folder, cines or frames)
+    patient = StudyFiles(folder, root, folder, cines or frames, info=info)
     return [patient] + [nifti_study(path, root) for path in scans if path not in matches]
 
 

@@ -7,9 +7,11 @@ import nibabel
 import numpy as np
 
 from edgewalk.flags import Flag, Reason
+from edgewalk.imaging.mri.body import Body
 
 PHASE_AXIS = 3  # in a NIfTI file, after the three of space
 
+ALONG_AN_AXIS = 0.9995  # the cosine of 2 degrees; a short-axis plane is always more oblique
 MOST_SHEAR = 0.035  # the tangent of 2 degrees: about two pixels over a stack; a judgement
 SHEARED_STACK = Reason(
     "sheared_stack",
@@ -29,11 +31,27 @@ class Scan:
     is_ed_and_es: bool = False  # whether the files' names give its two phases as those, in that order
     spacing_conflict: Flag | None = None  # why a spacing is unknown, where the header gives two
     flags: list[Flag] = field(default_factory=list)  # what was irregular
+    body: Body = field(default_factory=dict)
     # The rest is known of DICOM only.
     series: list[int] = field(default_factory=list)
     missing: list[int] = field(default_factory=list)  # slices that the grid has and the files lack
     slab_mm: list[float] | None = None  # each slice's share of the stack, where they are unevenly spaced
     frames: list[list[Any]] = field(default_factory=list)  # each image's `Plane`, by slice and phase
+
+
+def patient_directions(header: nibabel.Nifti1Header, axes: tuple[int, ...]) -> np.ndarray | None:
+    """Give the unit steps along x, y and the slices, as rows: towards the patient's right, front and head.
+
+    It is None where the header has no orientation, or a placeholder, as converters write along the patient's axes.
+    """
+    try:
+        steps = header.get_best_affine()[:3, list(axes)].T
+    except (ValueError, nibabel.spatialimages.HeaderDataError):  # a damaged quaternion
+        return None
+    if not np.isfinite(steps).all() or np.linalg.matrix_rank(steps) < len(steps):
+        return None
+    directions = steps / np.linalg.norm(steps, axis=1, keepdims=True)
+    return directions if abs(directions[2]).max() < ALONG_AN_AXIS else None
 
 
 def in_file_order(values: np.ndarray, axes: tuple[int, ...], file_shape: tuple[int, ...]) -> np.ndarray:
