@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from edgewalk.cli.options import HeartRate, Height, Weight
 from edgewalk.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,6 +28,9 @@ def revise(
         list[str] | None,
         Option(metavar="SLICES", help="Slices that count, likewise. The agent traces any without a contour."),
     ] = None,
+    height: Height = None,
+    weight: Weight = None,
+    heart_rate: HeartRate = None,
     accept: Annotated[bool, Option("--accept", help="Mark the result as checked and right.")] = False,
     reject: Annotated[bool, Option("--reject", help="Mark it as not to be used.")] = False,
     note: Annotated[str | None, Option(metavar="TEXT", help="Add a note, which the tables show.")] = None,
@@ -42,6 +46,7 @@ def revise(
     dicom_seg: Annotated[Path | None, Option(metavar="DICOM_FOLDER", help="Write DICOM Segmentations too.")] = None,
 ) -> None:
     """Correct, accept or reject a result, and take in edits to mask.nii.gz and the tables."""
+    from edgewalk.lv.body import given_body
     from edgewalk.lv.revising import StudyOptions, revise_study
     from edgewalk.results.folder import task_of
     from edgewalk.results.revising import Review, revise_result, tell_history
@@ -51,8 +56,9 @@ def revise(
     review = Review(
         reset=reset, undo=undo, note=note, by=by, verdict="accepted" if accept else "rejected" if reject else None
     )
+    body = given_body(height, weight, heart_rate)
     study_options = StudyOptions(
-        ed=ed, es=es, leave_out=_joined(leave_out), put_in=_joined(put_in), model=model, dicom_seg=dicom_seg
+        ed=ed, es=es, leave_out=_joined(leave_out), put_in=_joined(put_in), model=model, dicom_seg=dicom_seg, body=body
     )
     has_study_options = study_options != StudyOptions()
     has_options = has_study_options or not review.asks_for_nothing

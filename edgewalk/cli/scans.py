@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 from typer import Argument, Option
 
-from edgewalk.cli.options import Overwrite
+from edgewalk.cli.options import HeartRate, Height, Overwrite, Weight
 from edgewalk.console import tell
 from edgewalk.errors import InputError
 
@@ -42,6 +42,9 @@ def segment(
     ] = None,
     spacing: Annotated[str | None, Option(metavar="X,Y,Z", help="Voxel size in mm, in place of the file's.")] = None,
     series: Annotated[str | None, Option(metavar="N,N", help="The DICOM series numbers to use.")] = None,
+    height: Height = None,
+    weight: Weight = None,
+    heart_rate: HeartRate = None,
     dicom_seg: Annotated[
         bool, Option("--dicom-seg", help="Also write DICOM Segmentations, which name the patient.")
     ] = False,
@@ -55,9 +58,16 @@ def segment(
     sizes = _numbers(float, spacing, "--spacing")
     series_numbers = _numbers(int, series, "--series")
     from edgewalk.lv.batch import Segmenting, segment_all
+    from edgewalk.lv.body import given_body
 
     method = Segmenting(
-        model=model, convention=convention, device=device, spacing=sizes, series=series_numbers, dicom_seg=dicom_seg
+        model=model,
+        convention=convention,
+        device=device,
+        spacing=sizes,
+        series=series_numbers,
+        dicom_seg=dicom_seg,
+        body=given_body(height, weight, heart_rate),
     )
     _finish(out, segment_all(inputs, out, method, options, pairs))
 

@@ -3,19 +3,20 @@
 import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from edgewalk.console import tell
 from edgewalk.errors import InputError, first_line
+from edgewalk.imaging.mri.body import Body
 from edgewalk.imaging.mri.dicom_studies import DICOMDIR
 from edgewalk.imaging.mri.discovery import find_studies
 from edgewalk.imaging.mri.inputs import read_study
 from edgewalk.imaging.mri.scan import Scan
 from edgewalk.imaging.mri.study_files import StudyFiles
-from edgewalk.imaging.mri.body import Body
-from edgewalk.lv.body_edits import body_corrections
+from edgewalk.lv.body_edits import body_corrections, given_in
 from edgewalk.lv.corrections import StudyRecord
 from edgewalk.lv.dicom_source import checked_for_segmentation
 from edgewalk.lv.model import LVModel
@@ -69,7 +70,7 @@ class Segmenting(Method[StudyFolder]):
         study = self._segment(scan, folder)
         if first_revision:
             study = study.with_record(StudyRecord(first_revision=first_revision))
-        study = study.corrected(body_corrections(self.body, study.record))
+        study = study.corrected(body_corrections(_given_earlier(folder, source) | self.body, study.record))
         create = partial(folder.create, study, source, overwrite=True)
         is_wanted = self.dicom_seg and study.status == "ok"
         study.problems = _with_dicom_seg(folder, scan, create) if is_wanted else []
@@ -84,6 +85,14 @@ class Segmenting(Method[StudyFolder]):
         if self.dicom_seg and not (folder.path / DICOM_SEG).exists() and folder.read_summary()["status"] == "ok":
             return _with_dicom_seg(folder, read_study(one.payload, self.series), folder.revise)
         return []
+
+
+def _given_earlier(folder: StudyFolder, source: Source) -> Body:
+    """Keep a user's height, weight and heart rate when the same scan is redone. Another may be another patient's."""
+    with suppress(InputError):  # a damaged result is redone too, once it has been set aside
+        if folder.holds_result() and (earlier := folder.read_source()) and earlier.content == source.content:
+            return given_in(folder.read_record())
+    return {}
 
 
 def _version_1_paths(study: StudyFiles) -> list[Path]:

@@ -52,7 +52,9 @@ class BodyFigures:
 def given_body(height: float | None, weight: float | None, heart_rate: float | None) -> Body:
     """Check a user's options, in cm, kg and beats a minute."""
     values = zip(RANGES, (height, weight, heart_rate), strict=True)
-    body = {quantity: given(quantity, value, RANGES[quantity].option) for quantity, value in values if value is not None}
+    body = {
+        quantity: given(quantity, value, RANGES[quantity].option) for quantity, value in values if value is not None
+    }
     if height and weight and (mismatch := _mismatch(height, weight)):
         raise InputError(f"{mismatch} --height takes cm and --weight kg")
     return body
@@ -62,9 +64,8 @@ def given(quantity: Quantity, value: float, name: str) -> Reading:
     """Check a number that a user gave as the option or the column `name`."""
     allowed = RANGES[quantity]
     if not allowed.holds(value):
-        raise InputError(
-            f"{name} takes a {allowed.noun} in {allowed.unit}, from {allowed.least:g} to {allowed.most:g}, not {value:g}"
-        )
+        span = f"from {allowed.least:g} to {allowed.most:g}"
+        raise InputError(f"{name} takes a {allowed.noun} in {allowed.unit}, {span}, not {value:g}")
     return Reading(round(float(value), 2), "given")
 
 
@@ -83,7 +84,9 @@ def body_figures(figures: Figures, body: Mapping[Quantity, Reading]) -> BodyFigu
         weight_kg=known.get("weight_kg"),
         heart_rate_bpm=known.get("heart_rate_bpm"),
         body_origins={quantity: readings[quantity].origin for quantity in known},
-        body_causes={quantity: _cause(quantity, readings.get(quantity)) for quantity in RANGES if quantity not in known},
+        body_causes={
+            quantity: _cause(quantity, readings.get(quantity)) for quantity in RANGES if quantity not in known
+        },
     )
     output = figures.sv_ml * result.heart_rate_bpm / ML_PER_L if figures.sv_ml and result.heart_rate_bpm else None
     result.cardiac_output_l_min = output and round(output, 2)

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from edgewalk.lv.result import Study
 
 NO_VENTRICLE = "No ventricle was found."
-NO_RIGHT_VENTRICLE = "The segments are placed by the right ventricle, which this model does not trace."
+NO_RIGHT_VENTRICLE = (
+    "The segments are placed by the right ventricle, which this model does not trace. Paint it in the mask as label 3."
+)
 
 
 def slice_volumes(study: "Study") -> dict[str, list[float]]:

@@ -59,7 +59,8 @@ def base_to_apex(rays: WallRays, pixel_mm2: float, directions: np.ndarray | None
     widths = np.sqrt(np.pi * (rays.epicardium**2).mean(axis=1) + right_areas)[found]
     narrowing = -np.polyfit((found - found[0]) / np.ptp(found), widths / widths.max(), 1)[0]
     if abs(narrowing) < LEAST_TAPER:
-        if directions is None or abs(narrowing := directions[2] @ TOWARDS_APEX) < PLAINLY_ALONG:
+        narrowing = 0 if directions is None else directions[2] @ TOWARDS_APEX
+        if abs(narrowing) < PLAINLY_ALONG:
             raise Unplaced(NO_BASE)
     return np.arange(len(rays.cavity_radius))[:: 1 if narrowing > 0 else -1]
 

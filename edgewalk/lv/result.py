@@ -12,12 +12,12 @@ from edgewalk.imaging.contours import NO_CONTOUR, all_contours, polygon_area
 from edgewalk.imaging.mri.scan import in_file_order
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 from edgewalk.lv.answer import Answer, SliceContours, StudyImage, fill
-from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, PutIn, SliceCorrection, StudyRecord
-from edgewalk.lv.right_volumes import with_right_ventricle
-from edgewalk.lv.volumes import Figures, Scale, figure_flags, figures_of, lost_phase_flags, without
 from edgewalk.lv.body import BodyFigures, body_figures
 from edgewalk.lv.body_edits import given_in
+from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, PutIn, SliceCorrection, StudyRecord
 from edgewalk.lv.details import details_json, slice_volumes, wall_of
+from edgewalk.lv.right_volumes import with_right_ventricle
+from edgewalk.lv.volumes import Figures, Scale, figure_flags, figures_of, lost_phase_flags, without
 from edgewalk.lv.wall_segments import Wall
 from edgewalk.lv.withheld import withheld_figures
 from edgewalk.results.record import Correction, Record
@@ -233,6 +233,8 @@ class Study(Result, Figures, BodyFigures):
             ("RV EDV {:.1f} ml", self.rv_edv_ml),
             ("RV EF {:.1f}%", self.rv_ef_percent),
             ("RV volume {:.1f} ml", None if self.rv_edv_ml else self.rv_volume_ml),
+            ("BSA {:.2f} m2", self.bsa_m2),
+            ("cardiac output {:.1f} l/min", self.cardiac_output_l_min),
         ]
         parts = [form.format(value) for form, value in figures if value is not None]
         if self.series:

@@ -10,9 +10,9 @@ import numpy as np
 
 from edgewalk.console import tell
 from edgewalk.errors import InputError
+from edgewalk.imaging.mri.body import Body
 from edgewalk.imaging.mri.stacks import RIGHT_VENTRICLE
 from edgewalk.lv.answer import SliceContours
-from edgewalk.imaging.mri.body import Body
 from edgewalk.lv.body_edits import body_corrections
 from edgewalk.lv.corrections import ChoosePhase, LeaveOut, PutIn
 from edgewalk.lv.result import Study

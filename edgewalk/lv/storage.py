@@ -9,10 +9,10 @@ import numpy as np
 from edgewalk.errors import InputError
 from edgewalk.files import atomic_write, file_sha256, sha256
 from edgewalk.imaging import drawing
+from edgewalk.imaging.mri.body import RANGES
 from edgewalk.imaging.mri.scan import Scan
 from edgewalk.lv import version1
 from edgewalk.lv.answer import Answer
-from edgewalk.imaging.mri.body import RANGES
 from edgewalk.lv.body import INDEXED
 from edgewalk.lv.body_edits import body_edits
 from edgewalk.lv.corrections import Paint, PaintedSlice, StudyRecord

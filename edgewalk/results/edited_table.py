@@ -47,7 +47,9 @@ class EditedTable:
         sheet = parse_sheet(content, path, required) if content.strip() else Sheet(list(table.all_columns), [])
         width = max([len(sheet.header), *(len(cells) for _, cells in sheet.rows)])
         self.positions = _own_positions(sheet, table, _written_header(last_written))
-        self._editable_cells = itemgetter(*(self.positions.get(column, SPARE_CELL) for column in table.editable))
+        # An older table's keys check only the columns that it has.
+        checked = [name for name in table.editable if name in self.positions or name not in table.later_columns]
+        self._editable_cells = itemgetter(*(self.positions.get(column, SPARE_CELL) for column in checked))
         self._key_at = self.positions.get(ROW_KEY, SPARE_CELL)
         self.rows = [self._row(line, cells + [""] * (width + 1 - len(cells))) for line, cells in sheet.rows]
         self.user_columns = self._user_columns(sheet.header, width)
@@ -141,7 +143,7 @@ class EditedTable:
                 if row is None:
                     lines.append(line + earlier_notes.get((name, index), no_notes))
                 else:
-                    lines.append((self._as_typed(row) if row.waiting else line) + self._notes(row, columns))
+                    lines.append((self._as_typed(row, line) if row.waiting else line) + self._notes(row, columns))
         lines += self._lines_without_result(columns)
         return "\n".join(lines) + "\n"
 
@@ -165,8 +167,12 @@ class EditedTable:
     def _folder_exists(self, cells: Mapping[str, str]) -> bool:
         return os.path.isdir(self.path.parent / cells[self.table.name_column])
 
-    def _as_typed(self, row: TypedRow) -> str:
-        return csv_line([row.cells[self.positions.get(column, SPARE_CELL)] for column in self.table.all_columns])
+    def _as_typed(self, row: TypedRow, current: str = "") -> str:
+        """Fill the later columns that the table lacks from the result's `current` line: an empty cell is an edit."""
+        cells = dict(zip(self.table.all_columns, next(csv.reader([current])), strict=False))
+        cells = {column: cell for column, cell in cells.items() if column in self.table.later_columns}
+        cells |= {column: row.cells[position] for column, position in self.positions.items()}
+        return csv_line([cells.get(column, "") for column in self.table.all_columns])
 
     def _notes(self, row: TypedRow, columns: Sequence[Heading]) -> str:
         """Give the user's cells as the end of a line. They are the user's own text, so nothing is escaped."""

@@ -14,7 +14,7 @@ from edgewalk.results.source import origin_of
 from edgewalk.results.stored import ANSWER, CORRECTIONS, FORMAT_VERSION, REPORT, RESULT, SOURCE, Stored
 from edgewalk.tables import as_cell, csv_line
 
-CACHE_VERSION = 5  # raise it when rows change; the cache is then made again
+CACHE_VERSION = 6  # raise it when rows change; the cache is then made again
 
 
 class Listing(TypedDict):
