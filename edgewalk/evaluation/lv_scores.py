@@ -11,6 +11,7 @@ from edgewalk.evaluation.ef_scores import PAIR_COLUMNS, by_patient, ef_summary, 
 from edgewalk.evaluation.exam_scans import as_users_scans
 from edgewalk.evaluation.registry import CROP_SCORES, WALK_SCORES
 from edgewalk.evaluation.walk_scores import score_walk
+from edgewalk.evaluation.wall_scores import thickness_error_mm
 from edgewalk.imaging.contours import evenly_spaced, largest_contour, rescale
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, PAPER_CROP_SIZE, RIGHT_VENTRICLE, crop_input
 from edgewalk.lightning_modules.metrics import CONTOUR_SCORES, ContourScores, dice, hausdorff
@@ -23,7 +24,7 @@ TRUE_CONTOUR_POINTS = 256
 MEAN_SHAPE_SLICES = 400  # at most; they bound the time that the mean takes
 MM3_PER_ML = 1000
 EXAM_COLUMNS = ["patient", "phase", "dice", "myocardium_dice", "hausdorff_mm", "volume_ml", "true_volume_ml"]
-EXAM_COLUMNS += ["rv_dice", "doubtful", *PAIR_COLUMNS]
+EXAM_COLUMNS += ["rv_dice", "thickness_error_mm", "doubtful", *PAIR_COLUMNS]
 
 
 def true_cavity(exam: Exam, index: int) -> np.ndarray:
@@ -137,6 +138,8 @@ def score_whole_images(model: LVModel, exams: Sequence[Exam], agent: bool = True
             rows[exam] = _score_mask(mask, exam, model.settings.walls) | figures | {"doubtful": result.doubtful}
             if right_ventricle and exam.has_right_ventricle:
                 rows[exam]["rv_dice"] = dice(mask == RIGHT_VENTRICLE, exam.labels == RIGHT_VENTRICLE)
+                if model.settings.walls and exam.phase == "ed" and exam.stack.spacing:
+                    rows[exam]["thickness_error_mm"] = thickness_error_mm(mask, exam.labels, exam.stack.spacing)
     return pd.DataFrame([rows[exam] for exam in exams]).reindex(columns=EXAM_COLUMNS)
 
 
@@ -171,7 +174,7 @@ def whole_image_summary(table: pd.DataFrame) -> dict[str, float]:
 
     A score that no exam has is left out.
     """
-    scores = table[["dice", "myocardium_dice", "hausdorff_mm"]].mean().to_dict()
+    scores = table[["dice", "myocardium_dice", "hausdorff_mm", "thickness_error_mm"]].mean().to_dict()
     for phase in ("ed", "es"):
         for key in ("dice", "rv_dice"):
             scores[f"{key}_{phase}"] = table[key][table.phase == phase].mean()

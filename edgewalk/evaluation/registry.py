@@ -61,6 +61,7 @@ HEART_SCORES = (
     Score("rv_dice_ed", "RV Dice ED", 3),
     Score("rv_dice_es", "RV Dice ES", 3),
     Score("rv_ef_error", "RV EF error", 2),
+    Score("thickness_error_mm", "Thickness error mm", 2),
 )
 # Over patients. A run with several sets also has them for all sets together.
 DOUBT_SCORES = (

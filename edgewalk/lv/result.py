@@ -9,13 +9,13 @@ import numpy as np
 
 from edgewalk.flags import DOUBTFUL_BELOW, Flag, confidence_left
 from edgewalk.imaging.contours import NO_CONTOUR, all_contours, polygon_area
-from edgewalk.imaging.mri.scan import in_file_order
+from edgewalk.imaging.mri.scan import in_file_order, patient_directions
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 from edgewalk.lv.answer import Answer, SliceContours, StudyImage, fill
-from edgewalk.lv.body import BodyFigures, body_figures
+from edgewalk.lv.body import BSA_FORMULA, BodyFigures, body_figures
 from edgewalk.lv.body_edits import given_in
 from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, PutIn, SliceCorrection, StudyRecord
-from edgewalk.lv.details import details_json, slice_volumes, wall_of
+from edgewalk.lv.details import NO_RIGHT_VENTRICLE, NO_VENTRICLE, slice_volumes, wall_of
 from edgewalk.lv.right_volumes import with_right_ventricle
 from edgewalk.lv.volumes import Figures, Scale, figure_flags, figures_of, lost_phase_flags, without
 from edgewalk.lv.wall_segments import Wall
@@ -157,12 +157,19 @@ class Study(Result, Figures, BodyFigures):
     @cached_property
     def by_slice(self) -> dict[str, list[float]]:
         """Each volume's millilitres in every slice, by that volume's name."""
-        return slice_volumes(self)
+        return slice_volumes(self, self.labels, self.counted, self.scale)
 
     @cached_property
     def wall(self) -> Wall:
         """Thickness and thickening on the 16 AHA segments."""
-        return wall_of(self)
+        if self.status != "ok":
+            return Wall(cause=NO_VENTRICLE)
+        if causes := [flag.message for flag in self.flags if flag.withholds == "volumes"]:
+            return Wall(cause=causes[0])
+        if not self.has_right_ventricle:
+            return Wall(cause=NO_RIGHT_VENTRICLE)
+        directions = patient_directions(self.header, self.answer.axes)
+        return wall_of(self, self.labels, self.counted, self.answer, directions)
 
     @property
     def withheld(self) -> dict[str, str]:
@@ -217,7 +224,12 @@ class Study(Result, Figures, BodyFigures):
             "series": self.series,
             "scale": asdict(self.scale),
             "axes": self.axes,
-            **details_json(self),
+            **{figure.name: getattr(self, figure.name) for figure in fields(BodyFigures)},
+            "bsa_formula": BSA_FORMULA,
+            "by_slice": self.by_slice,
+            "thickest_segment_mm": self.wall.thickest_mm,
+            "wall_thickening_percent": self.wall.mean_thickening_percent,
+            "wall": asdict(self.wall),
         }
 
     def describe(self) -> str:
