@@ -16,7 +16,7 @@ TOWARDS_APEX = np.array([-0.65, 0.6, -0.45])
 TOWARDS_HEAD = np.array([0.0, 0.0, 1.0])
 PLAINLY_ALONG = 0.5  # the cosine of 60 degrees; a judgement
 
-LEAST_TAPER = 0.05  # of the heart's width, from end to end of the stack; the least at ED was 0.10
+LEAST_TAPER = 0.03  # of the heart's width, from end to end of the stack; the least at ED was 0.06
 # The two signs of the anterior side, at their medians. Their sum is 2 in a usual heart, and was over 0.17 in all at ED.
 USUAL_DRIFT = 0.67  # radians
 USUAL_LEAN = 0.16
@@ -56,8 +56,9 @@ def base_to_apex(rays: WallRays, pixel_mm2: float, directions: np.ndarray | None
     """Order all the slices. `directions` has those of x, y and the slices in the patient as its rows."""
     found = np.flatnonzero(rays.cavity_radius)
     right_areas = np.array([len(pixels) for pixels in rays.right_ventricle]) * pixel_mm2
-    widths = np.sqrt(np.pi * (rays.epicardium**2).mean(axis=1) + right_areas)[found]
-    narrowing = -np.polyfit((found - found[0]) / np.ptp(found), widths / widths.max(), 1)[0]
+    left_areas = np.pi * (rays.epicardium**2).mean(axis=1)
+    widths = np.sqrt([left_areas, left_areas + right_areas]).T[found]  # either alone is nearly level in some hearts
+    narrowing = -np.polyfit((found - found[0]) / np.ptp(found), (widths / widths.max(axis=0)).mean(axis=1), 1)[0]
     if abs(narrowing) < LEAST_TAPER:
         narrowing = 0 if directions is None else directions[2] @ TOWARDS_APEX
         if abs(narrowing) < PLAINLY_ALONG:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edgewalk.lv.heart_axes import Insertion, Unplaced, anterior_insertion, base_to_apex
-from edgewalk.lv.wall_rays import ANGLES, WallRays
+from edgewalk.lv.wall_rays import ANGLES, RAYS, WallRays
 
 SIX_WALLS = ("anterior", "anteroseptal", "inferoseptal", "inferior", "inferolateral", "anterolateral")
 FOUR_WALLS = ("anterior", "septal", "inferior", "lateral")
@@ -140,11 +140,13 @@ def _segment_means(rays: WallRays, levels: dict[str, list[int]], insertion: Inse
     thickness = rays.thickness
     means = []
     for level, walls in LEVELS.items():
-        sectors = np.round(turns * len(walls)) % len(walls)
+        values = thickness[levels[level]]
         for sector in range(len(walls)):
-            values = thickness[levels[level]][:, sectors == sector]
-            seen = values[values >= THINNEST_WALL_MM]
-            means.append(seen.mean() if seen.size > LEAST_SEEN_SHARE * values.size else np.nan)
+            from_middle = abs((turns - sector / len(walls) + 0.5) % 1 - 0.5)
+            shares = np.clip((0.5 / len(walls) - from_middle) * RAYS + 0.5, 0, 1)  # a ray on a border is in both
+            seen = shares * (values >= THINNEST_WALL_MM)
+            is_seen = seen.sum() > LEAST_SEEN_SHARE * shares.sum() * len(values)
+            means.append(np.average(values, weights=seen) if is_seen else np.nan)
     return np.array(means)
 
 

@@ -266,7 +266,8 @@ def test_the_scores_of_both_ventricles_are_those_of_the_registry(model):
         "unlabelled": (heart_of(50), heart_of(50, 40), heart_of(20), heart_of(20, 20)),
     }
     scores = whole_image_summary(score_pairs(both, cases, a={"ef_low_percent": 45, "ef_high_percent": 55}))
-    assert set(scores) == {score.key for score in WHOLE_IMAGE_SCORES + HEART_SCORES + DOUBT_SCORES}
+    registered = {score.key for score in WHOLE_IMAGE_SCORES + HEART_SCORES + DOUBT_SCORES}
+    assert set(scores) == registered - {"thickness_error_mm"}  # these hearts have no segments
     assert [scores[key] for key in ("rv_dice_ed", "rv_dice_es", "rv_ef_error")] == pytest.approx([1 / 2, 1 / 3, 50])
     assert [scores["ef_error"], scores["ef_bias"]] == pytest.approx([12 / 3, -8 / 3])
     assert not [key for key in whole_image_summary(score_pairs(model, cases)) if "rv_" in key or "range" in key]
