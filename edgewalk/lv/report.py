@@ -13,7 +13,7 @@ from edgewalk.imaging.contours import rescale
 from edgewalk.lv.answer import PARTS, Part, SliceContours
 from edgewalk.lv.corrections import describe_phases
 from edgewalk.lv.heart_view import TILES_A_ROW, HeartView
-from edgewalk.lv.report_details import details_of
+from edgewalk.lv.report_details import LABELS, details_of
 from edgewalk.lv.result import Study
 from edgewalk.results.charts import Chart, Series, line_chart
 from edgewalk.results.report_page import Card, write_report_page
@@ -23,6 +23,7 @@ OVERLAY_TILE = 208  # pixels a side
 MOST_OVERLAY_COLUMNS = 6
 STEPS_A_PIXEL = 10  # the page holds points as whole numbers of these, which are quick to write
 USUAL_PRINTED_COLUMNS = 7
+MOST_IN_ONE_PRINTED_ROW = 10  # with a row each for ED and ES, the report is one page
 PRINTED_COLUMNS_A_ROW = 1.6  # keeps any number of pictures, with their captions, within one page
 FIGURES = {
     "ef_percent": ("Ejection fraction", "%"),
@@ -32,11 +33,13 @@ FIGURES = {
     "volume_ml": ("Cavity volume", "ml"),
     "area_mm2": ("Cavity area", "mm²"),
     "mass_g": ("Myocardial mass", "g"),
-    "rv_ef_percent": ("RV ejection fraction", "%"),
+    "rv_ef_percent": ("RV EF", "%"),
     "rv_edv_ml": ("RV EDV", "ml"),
     "rv_esv_ml": ("RV ESV", "ml"),
     "rv_volume_ml": ("RV volume", "ml"),
 }
+# Beside the right ventricle's figures, these say whose they are, and are short enough for one row.
+LEFT_LABELS = {name: LABELS[name] for name in ("edv_ml", "esv_ml", "sv_ml", "mass_g")}
 # In the order of drawing.
 COLOURS: dict[Part, drawing.Colour] = {
     "right_ventricle": drawing.THIRD,
@@ -101,6 +104,8 @@ def write_report(study: Study, view: HeartView, source: Source | None, path: Pat
 
 
 def _printed_columns(phases: int, slices: int) -> int:
+    if phases > 1 and slices <= MOST_IN_ONE_PRINTED_ROW:
+        return MOST_IN_ONE_PRINTED_ROW
     return max(USUAL_PRINTED_COLUMNS, math.ceil(math.sqrt(PRINTED_COLUMNS_A_ROW * phases * slices)))
 
 
@@ -119,14 +124,16 @@ def _cards(study: Study) -> list[Card]:
     for edv, volume in (("edv_ml", "volume_ml"), ("rv_edv_ml", "rv_volume_ml")):
         if edv in shown and (edv in texts or volume not in texts):
             shown.discard(volume)  # it would say the same
-    cards = [
-        Card(label, texts.get(name, ""), unit, withheld.get(name, ""))
+    labels = LEFT_LABELS if study.has_right_ventricle else {}
+    cards = {
+        name: Card(labels.get(name, label), texts.get(name, ""), unit, withheld.get(name, ""))
         for name, (label, unit) in FIGURES.items()
         if name in shown
-    ]
+    }
     if study.ef_range:
-        cards.insert(1, Card("EF range (9 in 10)", study.ef_range, "%"))
-    return cards
+        ef = cards["ef_percent"]
+        cards["ef_percent"] = ef._replace(label=f"{ef.label} (range)", unit=f"% ({study.ef_range})")
+    return list(cards.values())
 
 
 def _outlines(contours: SliceContours, view: HeartView) -> dict[str, Any]:

@@ -63,7 +63,8 @@ class StudyFolder(ResultFolder[Study]):
             self._write_dicom_seg()
         write_volume(self.path / MASK, result.labels, result.answer, result.header)
         contours = [one.model_dump() for one in result.contours]
-        write_json(self.path / CONTOURS, {"axes": result.axes, "contours": contours}, indent=None)
+        about = {"axes": result.axes, "convention": result.convention}
+        write_json(self.path / CONTOURS, {**about, "contours": contours}, indent=None)
         view = heart_view(result)
         with atomic_write(self.path / OVERLAY) as path:
             drawing.save_picture(overlay(result, view), path)
@@ -106,7 +107,8 @@ class StudyFolder(ResultFolder[Study]):
         ):
             from edgewalk.imaging.mri.dicom_seg import encode_segmentations  # highdicom is slow to import
 
-            self._segmentations = encode_segmentations(self.dicom_source(result), result.labels, result.mask_edited)
+            scan = self.dicom_source(result)
+            self._segmentations = encode_segmentations(scan, result.labels, result.mask_edited, result.convention)
 
     def _recorded_dicom(self, study: Study) -> Scan:
         from edgewalk.lv.dicom_source import recorded_dicom  # pydicom is slow to import

@@ -40,8 +40,9 @@ def write_index(out: Path, job: Job, rows: Sequence[Row]) -> None:
     folder = _common_folder(rows)
     states = [_states(row) for row in rows]
     counts = Counter(state for of_row in states for state in of_row)
+    conventions = sorted({row["convention"] for row in rows if row.get("convention")})
     lines = [
-        _line(row, row[name_column], of_row, figures, job, folder) for row, of_row in zip(rows, states, strict=True)
+        _line(row, of_row, figures, job, folder, len(conventions) > 1) for row, of_row in zip(rows, states, strict=True)
     ]
     write_page(
         out / INDEX,
@@ -52,6 +53,7 @@ def write_index(out: Path, job: Job, rows: Sequence[Row]) -> None:
         figures=figures,
         tables=[table.file for table in job.tables],
         folder=folder,
+        conventions=conventions,
         total=len(rows),
         counts={state: counts[state] for state in STATES if counts[state]},
         rows_a_group=ROWS_A_GROUP,
@@ -86,7 +88,9 @@ def _states(row: Row) -> list[str]:
     return states
 
 
-def _line(row: Row, name: str, states: list[str], figures: Collection[str], job: Job, folder: str) -> str:
+def _line(row: Row, states: list[str], figures: Collection[str], job: Job, folder: str, is_mixed: bool) -> str:
+    """Where the cohort `is_mixed` of several conventions, each row names its own."""
+    name = row[job.tables[0].name_column]
     if row["status"] == "error":
         title = escape(name)
         confidence = NO_FIGURE
@@ -95,8 +99,11 @@ def _line(row: Row, name: str, states: list[str], figures: Collection[str], job:
         confidence = f"<td>{row['confidence']:.2f}</td>"
     source = escape((row.get("source") or "").removeprefix(folder))
     cells = "".join([_cell(row, figure, job.ranges.get(figure)) for figure in figures])
+    badges = _badges(row, states)
+    if is_mixed and row.get("convention"):
+        badges += f' <span class="badge convention">{escape(row["convention"])}</span>'
     return (
-        f'<tr class="{" ".join(states)}"><td>{title} <small>{source}</small></td><td>{_badges(row, states)}</td>'
+        f'<tr class="{" ".join(states)}"><td>{title} <small>{source}</small></td><td>{badges}</td>'
         f"{cells}{confidence}<td>{_remarks(row)}</td></tr>\n"
     )
 

@@ -8,19 +8,18 @@ import numpy as np
 import pytest
 from support import STORED, result_of
 from support.cohorts import painting, read_mask, read_rows
-from support.drawn_studies import drawn_study
+from support.drawn_studies import drawn_study, painted, saved
 from support.pages import study_row, text_of
 
 from edgewalk.datamodules.simulation.files import phantom_cine
 from edgewalk.flags import Flag
 from edgewalk.imaging.contours import rasterise
-from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, PaintedSlice, PutIn
+from edgewalk.lv.corrections import ChoosePhase, LeaveOut, PutIn
 from edgewalk.lv.heart_view import heart_view
 from edgewalk.lv.report import STEPS_A_PIXEL, overlay
 from edgewalk.lv.revising import StudyOptions
-from edgewalk.lv.storage import LV_JOB, StudyFolder
+from edgewalk.lv.storage import LV_JOB
 from edgewalk.lv.volumes import Scale
-from edgewalk.results.cohort import Cohort
 from edgewalk.results.index_page import write_index
 
 ED, ES = 0, 2
@@ -45,17 +44,6 @@ def erased(labels, place):
     labels = labels.copy()
     labels[place][labels[place] == 3] = 0
     return labels
-
-
-def painted(study, labels):
-    changed = np.argwhere((labels != study.labels).any(axis=(2, 3))).tolist()
-    return study.corrected([Paint(slices=[PaintedSlice.of(*place, labels[tuple(place)]) for place in changed])])
-
-
-def saved(study, out):
-    Cohort.create(out, LV_JOB)
-    StudyFolder(out / "heart").create(study, None, overwrite=False)
-    return out / "heart"
 
 
 def test_labelling_the_phantoms_right_ventricle_changes_nothing_else(heart):
@@ -184,7 +172,8 @@ def test_every_file_has_it(heart, study, tmp_path, cli):
     folder = saved(study.corrected([LeaveOut(slice=1, phases=None)]), tmp_path)
     assert f"RV EDV {study.rv_edv_ml:.1f} ml, RV EF {study.rv_ef_percent:.1f}%" in cli("revise", folder).out
     assert (heart.labels == read_mask(folder).T).all()
-    contour = json.loads((folder / "contours.json").read_text())["contours"][0]
+    contours = json.loads((folder / "contours.json").read_text())
+    contour = contours["contours"][0]
     inside = rasterise(np.array(contour["right_ventricle"]), (112, 112))
     assert (inside == (heart.labels[contour["phase"], contour["slice"]] == 3)).all()
 
@@ -194,9 +183,10 @@ def test_every_file_has_it(heart, study, tmp_path, cli):
     assert {name: str(value) for name, value in expected.items()}.items() <= row.items()
     index = text_of(tmp_path / "index.html")
     assert "RV EF (%)" in index and f"{study.rv_esv_ml:.1f}" in index and "RV volume" not in index
+    assert "Drawn in the mnms convention" in index and contours["convention"] == "mnms"
     report = text_of(folder / "report.html")
-    assert f"RV ejection fraction {study.rv_ef_percent:.1f} %" in report and "in the mnms convention" in report
-    assert "Slice 1 (LV left out)" in report and "EF range" not in report
+    assert f"RV EF {study.rv_ef_percent:.1f} %" in report and "in the mnms convention" in report
+    assert "Slice 1 (LV left out)" in report and "range" not in report
 
 
 def test_the_pictures_show_all_of_it(study, tmp_path):
@@ -218,10 +208,16 @@ def test_the_range_of_the_ef_is_shown_where_there_is_one(heart, tmp_path):
     study.ef_low_percent, study.ef_high_percent = 41.2, 52.6
     folder = saved(study, tmp_path)
     assert f"EF {study.ef_percent:.1f}% (41 to 53)" in study.describe()
-    assert "EF range (9 in 10) 41 to 53 %" in text_of(folder / "report.html")
+    assert f"Ejection fraction (range) {study.ef_percent:.1f} % (41 to 53)" in text_of(folder / "report.html")
     (row,) = LV_JOB.tables[0].rows(result_of(folder))
     write_index(tmp_path, LV_JOB, [row | {"study": "heart"}, study_row("other")])
     assert re.findall(r"\S+ \d+ to \d+", text_of(tmp_path / "index.html")) == [f"{study.ef_percent:.1f} 41 to 53"]
+
+
+def test_the_index_tells_mixed_conventions_apart(tmp_path):
+    write_index(tmp_path, LV_JOB, [study_row("a", convention="acdc"), study_row("b", convention="mnms")])
+    index = text_of(tmp_path / "index.html")
+    assert "acdc and mnms conventions" in index and "a/sa.nii acdc" in index and "b/sa.nii mnms" in index
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])

@@ -8,6 +8,7 @@ from support import STORED, result_of
 from support.cohorts import edit_row, read_rows, write_rows
 
 from edgewalk.lv.storage import SUMMARY
+from edgewalk.results.edited_table import EditedTable
 
 
 def cells_under(heading, table):
@@ -29,6 +30,12 @@ def test_an_older_table_takes_the_columns_and_its_waiting_edit(tmp_path, cli):
     assert cells_under("group", table) == ["control"] and result_of(table.parent / "heart")["verdict"] == "rejected"
 
 
+def test_an_older_tables_rows_do_not_count_as_edited(tmp_path):
+    table = copy_of("v2", tmp_path)
+    edited = EditedTable(SUMMARY, table, table.read_bytes(), table.read_bytes())
+    assert [row.edited for row in edited.rows if row.cells[0] == "heart"] == [False]
+
+
 def test_cells_that_an_older_table_has_lost_are_still_missed(tmp_path, cli):
     table = copy_of("v2", tmp_path)
     edit_row(table, {"study": "heart"}, group="")
@@ -36,7 +43,7 @@ def test_cells_that_an_older_table_has_lost_are_still_missed(tmp_path, cli):
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
-@pytest.mark.parametrize("heading", ["rv_edv_ml", "Convention"])
+@pytest.mark.parametrize("heading", ["rv_edv_ml", "Convention", "height_cm"])
 @pytest.mark.parametrize("position", [2, 99])
 def test_a_users_column_with_the_name_of_a_new_one_stays_theirs(version, heading, position, tmp_path, cli):
     table = copy_of(version, tmp_path)

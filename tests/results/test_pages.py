@@ -9,11 +9,14 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import EDGEWALK, configure
+from support.drawn_studies import saved
 from support.pages import HOSTILE, study_row
 from support.servers import serving
+from support.wall_phantoms import wall_phantom, wall_study
 
 from edgewalk.cli.demo import run_demo
 from edgewalk.lv.answer import Answer
+from edgewalk.lv.body import given_body
 from edgewalk.lv.corrections import LeaveOut
 from edgewalk.lv.heart_view import heart_view
 from edgewalk.lv.report import write_report
@@ -173,6 +176,20 @@ def test_a_heart_prints_on_one_or_two_pages(page, demo, tmp_path, copies, notes,
     page.emulate_media(media="print")
     for heading in ("simulated-heart", "End-diastole (ED)", "End-systole (ES)"):
         expect(page.get_by_role("heading", name=heading)).to_be_visible()
+
+
+def test_a_report_with_every_figure_fits_a_laptop_a_phone_and_one_page(page, tmp_path):
+    body = given_body(180, 80, 60)
+    study = wall_study(wall_phantom()[:, 1:], body=body, convention="acdc")
+    study.ef_low_percent, study.ef_high_percent = 46, 56
+    page.goto((saved(study, tmp_path) / "report.html").as_uri())
+    assert len({card.bounding_box()["y"] for card in page.locator(".cards div").all()}) == 1
+    for name in ("Thickness at ED in mm: basal anterior 12.", "Thickening, ED to ES in %"):
+        expect(page.get_by_role("img", name=name)).to_be_visible()
+    for paper in ("A4", "Letter"):
+        assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
+    page.set_viewport_size(PHONE)
+    assert not scrolls_sideways(page) and page.faults == []
 
 
 def taller(study, copies):

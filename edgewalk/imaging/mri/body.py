@@ -27,7 +27,7 @@ RANGES: dict[Quantity, Range] = {
     "heart_rate_bpm": Range("heart rate", "bpm", 24, 240, "--heart-rate"),
 }
 CM_PER_M = 100
-INFO_LINE = re.compile(r"^\s*(height|weight)\s*:\s*(\d{1,9}(?:\.\d{0,20})?)\s*$", re.IGNORECASE | re.MULTILINE)
+INFO_LINE = re.compile(r"^ *(height|weight) *:[ \t]*(\d{1,9}(?:[.,]\d*)?)\s*$", re.IGNORECASE | re.MULTILINE)
 MOST_INFO_BYTES = 4096  # ACDC's have about 70
 
 
@@ -59,6 +59,6 @@ def read_acdc_info(path: Path) -> Body:
     body: Body = {}
     for name, number in INFO_LINE.findall(text):
         quantity: Quantity = "height_cm" if name.lower() == "height" else "weight_kg"
-        if float(number):
-            body[quantity] = stated(quantity, float(number), "Info.cfg")
+        if value := float(number.replace(",", ".")):
+            body[quantity] = stated(quantity, value, "Info.cfg")
     return body

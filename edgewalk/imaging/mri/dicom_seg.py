@@ -41,11 +41,15 @@ LEFT_STRUCTURES = (
 RIGHT_STRUCTURE = Structure(RIGHT_VENTRICLE, "RV cavity", "53085002", "Right ventricle")
 
 
-def encode_segmentations(scan: Scan, mask: np.ndarray, edited: bool = False) -> dict[str, bytes]:
+def encode_segmentations(
+    scan: Scan, mask: np.ndarray, edited: bool = False, convention: str | None = None
+) -> dict[str, bytes]:
     """Encode a mask of shape (phase, slice, y, x) as one file a phase, all in one series. Gives them by name."""
     # The library's own message may quote the patient's header.
     with library_errors(lambda error: f"the source's header cannot be put in a Segmentation ({type(error).__name__})"):
-        series = _SegmentationSeries.of(scan, edited, has_right_ventricle=bool((mask == RIGHT_VENTRICLE).any()))
+        series = _SegmentationSeries.of(
+            scan, edited, convention, has_right_ventricle=bool((mask == RIGHT_VENTRICLE).any())
+        )
         return {f"phase_{phase:02}.dcm": series.encode(phase, labels) for phase, labels in enumerate(mask)}
 
 
@@ -63,7 +67,7 @@ class _SegmentationSeries:
     software_version: str
 
     @classmethod
-    def of(cls, scan: Scan, edited: bool, has_right_ventricle: bool) -> "_SegmentationSeries":
+    def of(cls, scan: Scan, edited: bool, convention: str | None, has_right_ventricle: bool) -> "_SegmentationSeries":
         layout = Layout.of([planes[0] for planes in scan.frames if planes])
         software_version = version("edgewalk")
         structures = (*LEFT_STRUCTURES, RIGHT_STRUCTURE) if has_right_ventricle else LEFT_STRUCTURES
@@ -72,7 +76,7 @@ class _SegmentationSeries:
             layout,
             identity=identity_of(layout.model.frame),
             stand_ins=_stand_ins(scan, layout),
-            segments=_describe_segments(structures, edited, software_version),
+            segments=_describe_segments(structures, edited, convention, software_version),
             description=f"edgewalk {'LV and RV' if has_right_ventricle else 'LV'} (research only)",
             uid=generate_uid(),
             software_version=software_version,
@@ -133,10 +137,13 @@ class _SegmentationSeries:
 
 
 def _describe_segments(
-    structures: tuple[Structure, ...], edited: bool, software_version: str
+    structures: tuple[Structure, ...], edited: bool, convention: str | None, software_version: str
 ) -> list[highdicom.seg.SegmentDescription]:
     algorithm = highdicom.AlgorithmIdentificationSequence(
-        name="edgewalk", family=codes.DCM.ArtificialIntelligence, version=software_version
+        name="edgewalk",
+        family=codes.DCM.ArtificialIntelligence,
+        version=software_version,
+        parameters={"convention": convention} if convention else None,
     )
     return [
         highdicom.seg.SegmentDescription(

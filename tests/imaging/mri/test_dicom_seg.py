@@ -77,9 +77,10 @@ def segmentation_of(folder, images):
 def test_the_right_ventricle_is_a_third_segment_where_the_mask_has_one(tmp_path):
     assert segmentation_of(tmp_path / "left", stills()).segment_numbers == [1, 2]
     labels = np.where(LABELS == 0, 3, LABELS).astype(np.uint8)
-    encoded = encode_segmentations(write_and_read(tmp_path / "both", stills()), labels)
+    encoded = encode_segmentations(write_and_read(tmp_path / "both", stills()), labels, convention="mnms")
     segmentation = highdicom.seg.segread(io.BytesIO(encoded["phase_00.dcm"]))
     assert segmentation.get_segment_description(3).segmented_property_type == codes.cid7152.RightVentricle
+    assert segmentation.get_segment_description(3).algorithm_identification.parameters == {"convention": "mnms"}
     assert (segmentation.get_volume(combine_segments=True).array[::-1] == labels[0]).all()
 
 
