@@ -37,7 +37,9 @@ def test_a_run_logs_it_at_ed_for_a_model_with_a_right_ventricle():
             Exam(phase, phase, Stack(labels.astype(np.float32), PIXEL_MM), labels, 10, True, has_right_ventricle=True)
             for phase, labels in (("ed", ED), ("es", ES))
         ]
-        with patch.object(lv_scores, "segment_scan", return_value=SimpleNamespace(labels=[ES], flags=[], doubtful=False)):
+        with patch.object(
+            lv_scores, "segment_scan", return_value=SimpleNamespace(labels=[ES], flags=[], doubtful=False)
+        ):
             return lv_scores.whole_image_summary(lv_scores.score_whole_images(model, exams))
 
     assert summary("preset=biventricular")["thickness_error_mm"] == pytest.approx(ES_FOR_ED_MM, abs=0.1)
