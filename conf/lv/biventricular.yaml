@@ -3,6 +3,8 @@ defaults:
   - default
   - _self_
 
+calibrate: true
+
 locator:
   steps: ${by_budget:4, 900, 20000}
   epochs: ${by_budget:1, 3, 10}

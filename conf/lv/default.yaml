@@ -3,6 +3,7 @@ train_patients: null  # use only this many of the training patients
 folds: 3              # with `fold`: the small-data study
 fold_patients: 5
 right_ventricle: null # see biventricular.yaml
+calibrate: false      # fit the EF's range to the validation patients
 neighbours: true      # show the networks the slices above and below
 
 crop:

@@ -5,9 +5,9 @@ import pandas as pd
 
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.imaging.mri.stacks import CAVITY, RIGHT_VENTRICLE
+from edgewalk.lv.ef_range import LARGE_ERROR
 from edgewalk.lv.result import Study
 
-LARGE_EF_ERROR = 5.0  # points
 # Of the table of exams. They are a pair's, and so stand in the rows of both its phases.
 PAIR_COLUMNS = ["ef", "true_ef", "ef_low", "ef_high", "rv_ef", "true_rv_ef"]
 
@@ -16,16 +16,16 @@ def pair_figures(result: Study, ed: Exam, es: Exam, right_ventricle: bool) -> di
     """Give the figures that a user would read, and the true ones. An EF that is not given counts as one of 0."""
     figures = {
         "ef": result.ef_percent or 0,
-        "true_ef": _true_ef(ed, es, CAVITY),
+        "true_ef": true_ef(ed, es, CAVITY),
         "ef_low": result.ef_low_percent,
         "ef_high": result.ef_high_percent,
     }
     if right_ventricle and ed.has_right_ventricle:
-        figures |= {"rv_ef": result.rv_ef_percent or 0, "true_rv_ef": _true_ef(ed, es, RIGHT_VENTRICLE)}
+        figures |= {"rv_ef": result.rv_ef_percent or 0, "true_rv_ef": true_ef(ed, es, RIGHT_VENTRICLE)}
     return figures
 
 
-def _true_ef(ed: Exam, es: Exam, label: int) -> float:
+def true_ef(ed: Exam, es: Exam, label: int) -> float:
     full, empty = ((exam.labels == label).sum() for exam in (ed, es))
     return 100 * (1 - empty / full) if full else np.nan
 
@@ -64,7 +64,7 @@ def doubt_summary(patients: pd.DataFrame) -> dict[str, float]:
     with_ef = patients.dropna(subset="true_ef")
     widths = (with_ef.ef_high - with_ef.ef_low).dropna()
     scores = {
-        "ef_errors_doubtful": with_ef.doubtful[with_ef.ef_error > LARGE_EF_ERROR].mean(),
+        "ef_errors_doubtful": with_ef.doubtful[with_ef.ef_error > LARGE_ERROR].mean(),
         "doubtful": patients.doubtful.mean(),
     }
     if len(widths):

@@ -12,6 +12,7 @@ from edgewalk.flags import Flag
 from edgewalk.imaging.contours import NO_CONTOUR, rasterise
 from edgewalk.imaging.mri.body import Body
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
+from edgewalk.lv.ef_range import Leeway
 from edgewalk.lv.volumes import Scale
 from edgewalk.results.stored import Stored
 
@@ -78,6 +79,7 @@ class Answer(Stored):
     contours: list[SliceContours]
     is_ed_and_es: bool = False  # whether the input's names give its two phases as those, in that order
     has_right_ventricle: bool = False  # whether the model traces it
+    leeway: Leeway | None = None  # for the EF's range, if the model is calibrated
     stray_phases: list[int] = Field(default_factory=list)  # they jump from the volume curve, so are not ED or ES
     convention: str | None = None  # whose way of drawing the model followed, if it knows any by name
     body: Body = Field(default_factory=dict)  # height, weight and heart rate

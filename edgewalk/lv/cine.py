@@ -20,11 +20,10 @@ MOST_PRESENCE_WITHOUT_CONTOUR = 0.49
 
 def steady(by_phase: list[list[CoarseContours]]) -> list[list[CoarseContours]]:
     """Stop slices from flickering: each leaves the cavity at most once a beat, and not at end-diastole."""
-    if len(by_phase) < FEWEST_PHASES_THAT_RESEMBLE:
-        return by_phase
     cavity_sizes = [sum(polygon_area(coarse.cavity) for coarse in phase) for phase in by_phase]
     end_diastole = int(np.argmax(cavity_sizes))
-    by_slice = [_steady_slice(over_time, end_diastole) for over_time in zip(*by_phase, strict=True)]
+    steady_slice = _steady_slice if len(by_phase) >= FEWEST_PHASES_THAT_RESEMBLE else _nested_slice
+    by_slice = [steady_slice(over_time, end_diastole) for over_time in zip(*by_phase, strict=True)]
     return [list(phase) for phase in zip(*by_slice, strict=True)]
 
 
@@ -77,6 +76,19 @@ def _steady_slice(over_time: Sequence[CoarseContours], end_diastole: int) -> Seq
             coarse = replace(coarse, cavity=NO_CONTOUR, outer=NO_CONTOUR)
         steadied.append(coarse)
     return steadied
+
+
+def _nested_slice(over_time: Sequence[CoarseContours], end_diastole: int) -> Sequence[CoarseContours]:
+    """Of a few phases, give a slice that has no cavity at end-diastole one there too, or none in any."""
+    presence = np.array([_presence(coarse) for coarse in over_time])
+    surest = over_time[int(presence.argmax())]
+    if len(over_time[end_diastole].cavity) or not len(surest.cavity):
+        return over_time
+    if presence[end_diastole] + presence.max() < 2 * EVEN_ODDS:
+        return [replace(one, cavity=NO_CONTOUR, outer=NO_CONTOUR) if len(one.cavity) else one for one in over_time]
+    nested = list(over_time)
+    nested[end_diastole] = replace(nested[end_diastole], cavity=surest.cavity, outer=surest.outer)
+    return nested
 
 
 def _presence(coarse: CoarseContours) -> float:

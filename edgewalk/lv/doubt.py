@@ -74,12 +74,14 @@ TOO_LONG = Reason(
 
 def outline_uncertainty(phase: Phase) -> float:
     """Estimate the share of the cavity that the locator is unsure of, or that it and the agent disagree on."""
-    doubted_area = sum(traced.coarse.doubt for traced in phase)
-    for traced in phase:
-        if len(traced.trace.cavity) and len(traced.coarse.cavity):
-            doubted_area += _area_between(traced.trace.cavity, traced.coarse.cavity)
     cavity_area = sum(polygon_area(traced.trace.cavity) for traced in phase)
-    return float(doubted_area / max(2 * cavity_area, 1e-6))
+    return float(sum(map(doubted_area, phase)) / max(2 * cavity_area, 1e-6))
+
+
+def doubted_area(traced: TracedSlice) -> float:
+    if len(traced.trace.cavity) and len(traced.coarse.cavity):
+        return traced.coarse.doubt + _area_between(traced.trace.cavity, traced.coarse.cavity)
+    return traced.coarse.doubt
 
 
 def _area_between(contour: np.ndarray, other: np.ndarray) -> float:
@@ -112,14 +114,19 @@ def is_fleeting(phases: Sequence[Phase]) -> bool:
     return bool(np.median([outline_uncertainty(phase) for phase in outlined]) > NO_BEATING_VENTRICLE_ABOVE)
 
 
-def tracing_flags(phases: Mapping[int, Phase], slice_numbers: Sequence[int]) -> tuple[float, list[Flag]]:
-    """Give a starting confidence and flags, from the phases that the figures rest on, by their numbers."""
+def tracing_flags(
+    phases: Mapping[int, Phase], slice_numbers: Sequence[int], has_range: bool
+) -> tuple[float, list[Flag]]:
+    """Give a starting confidence and flags, from the phases that the figures rest on, by their numbers.
+
+    Where the EF has a range, the doubt about the base follows from that.
+    """
     uncertainty = max(outline_uncertainty(phase) for phase in phases.values())
     phases_by_flag = defaultdict(list)
     for phase_number, phase in phases.items():
         areas = np.array([polygon_area(traced.trace.cavity) for traced in phase])
         for index, (number, traced) in enumerate(zip(slice_numbers, phase, strict=True)):
-            if _is_unsure_end(areas, index, traced.coarse.doubt):
+            if not has_range and _is_unsure_end(areas, index, traced.coarse.doubt):
                 phases_by_flag[UNSURE_BASE.flag(number, slice=number)].append(phase_number)
             if len(traced.trace.cavity) and not traced.trace.closed:
                 phases_by_flag[OPEN_TRACE.flag(number, slice=number)].append(phase_number)
@@ -148,7 +155,7 @@ def coverage_flags(areas: np.ndarray, scale: Scale) -> list[Flag]:
     length_mm = _length_mm(areas, scale)
     if length_mm > LONGEST_CAVITY_MM:
         return [TOO_LONG.flag(length_mm)]
-    base_first = areas[::-1] if _starts_at_apex(areas) else areas
+    base_first = areas[::-1] if starts_at_apex(areas) else areas
     base_share = base_first[0] / areas.max()
     apex_share = base_first[-1] / areas.max()
     if apex_share > TAPERED_BELOW:
@@ -161,7 +168,7 @@ def coverage_flags(areas: np.ndarray, scale: Scale) -> list[Flag]:
     return []
 
 
-def _starts_at_apex(areas: np.ndarray) -> bool:
+def starts_at_apex(areas: np.ndarray) -> bool:
     """Tell whether the cavity's first half is the smaller one."""
     cavity_areas = areas[areas > 0]
     half = len(cavity_areas) // 2

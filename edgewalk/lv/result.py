@@ -16,6 +16,7 @@ from edgewalk.lv.body import BSA_FORMULA, BodyFigures, body_figures
 from edgewalk.lv.body_edits import given_in
 from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, PutIn, SliceCorrection, StudyRecord
 from edgewalk.lv.details import NO_RIGHT_VENTRICLE, NO_VENTRICLE, slice_volumes, wall_of
+from edgewalk.lv.ef_range import Leeway, ReaderEF, range_flags, reader_ef
 from edgewalk.lv.right_volumes import with_right_ventricle
 from edgewalk.lv.volumes import Figures, Scale, figure_flags, figures_of, lost_phase_flags, without
 from edgewalk.lv.wall_segments import Wall
@@ -56,6 +57,23 @@ class Study(Result, Figures, BodyFigures):
         self.answered_flags = [flag for flag in answer.flags if self._is_answered(flag)]
         self.flags = [flag for flag in answer.flags if flag not in self.answered_flags] + lost + figure_flags(figures)
         self.flags += right_flags
+        self._chance_of_agreeing = 1.0
+        if answer.leeway and self.ef_percent is not None and not self._is_all_the_users():
+            self._take_range(self.reader_ef(answer.leeway))
+
+    def reader_ef(self, leeway: Leeway) -> ReaderEF:
+        """Give the distribution of a reader's EF, for a study that has an EF."""
+        assert self.ed_phase is not None and self.es_phase is not None
+        phases = [self.ed_phase, self.es_phase]
+        pixels = np.zeros(self.counted.shape)
+        pixels[phases] = np.count_nonzero(self.labels[phases] == CAVITY, axis=(2, 3)) * self.counted[phases]
+        slabs = np.array(self.scale.slab_mm or [1.0] * pixels.shape[1])
+        return reader_ef(leeway, pixels, slabs, self._corrected, self.ed_phase, self.es_phase)
+
+    def _take_range(self, reader: ReaderEF) -> None:
+        self.ef_low_percent, self.ef_high_percent = reader.range()
+        self._chance_of_agreeing = reader.chance_of_agreeing()
+        self.flags += range_flags(reader)
 
     def with_record(self, record: Record) -> Self:
         return type(self)(self.name, self.answer, self.image, record)
@@ -200,7 +218,7 @@ class Study(Result, Figures, BodyFigures):
 
     @property
     def confidence(self) -> float:
-        start = 1.0 if self._is_all_the_users() else self.answer.confidence
+        start = 1.0 if self._is_all_the_users() else min(self.answer.confidence, self._chance_of_agreeing)
         return reviewed_confidence(confidence_left(start, self.flags), self.verdict)
 
     @property

@@ -21,6 +21,7 @@ from edgewalk.lv.answer import Answer, SliceContours, StudyImage
 from edgewalk.lv.body import given_body
 from edgewalk.lv.bridging import Tracing, Usable, bridging_flags, trace_scan
 from edgewalk.lv.collapses import mend
+from edgewalk.lv.leeway import leeway_of
 from edgewalk.lv.long_axis import is_long_axis
 from edgewalk.lv.model import LVModel
 from edgewalk.lv.result import Study
@@ -125,6 +126,8 @@ def segment_scan(
     sizes = np.array([sum(polygon_area(one.trace.cavity) for one in phase) for phase in tracing.traced])
     fullest = int(sizes.argmax())
     refusal = _refusal(model, tracing, fullest)
+    leeway = None
+    strays = []
     if refusal:
         contours = []
         confidence = 0.0
@@ -135,8 +138,12 @@ def segment_scan(
         corner = np.array([columns.start, rows.start])
         contours = [one for phase in found for one in _phase_contours(tracing, phase, corner)]
         contours, mended = mend(contours, *scan.voxels.shape[:2])
+        if len(voxels) > 1 and len(tracing.usable.slices) > 1:
+            strays = stray_phases(_cavity_sizes(contours, len(voxels)))
+            if calibration := model.settings.calibration:
+                leeway = leeway_of(tracing, contours, calibration, model.convention)
         extremes = {phase: tracing.traced[phase] for phase in (fullest, emptiest)}
-        confidence, flags = doubt.tracing_flags(extremes, tracing.usable.slices)
+        confidence, flags = doubt.tracing_flags(extremes, tracing.usable.slices, has_range=leeway is not None)
         if slices_are_phases(voxels[:, tracing.usable.slices]):
             flags.append(TIME_AS_SLICES.flag())
         else:
@@ -156,9 +163,8 @@ def segment_scan(
         is_ed_and_es=scan.is_ed_and_es,
         body=scan.body,
         has_right_ventricle=model.settings.right_ventricle is not None,
-        stray_phases=stray_phases(_cavity_sizes(contours, len(voxels)))
-        if contours and scan.voxels.shape[1] > 1
-        else [],
+        stray_phases=strays,
+        leeway=leeway,
         convention=model.convention,
     )
     return Segmentation(name, answer, _image(scan, voxels, tracing.usable))

@@ -186,6 +186,19 @@ class RightVentricleSettings(Settings):
         return agent.replace(steps=self.steps, radial=rules.plain())
 
 
+class Calibration(Settings):
+    """What validation patients showed of the model's errors. Training fits it, for the EF's range."""
+
+    base_softening: Positive
+    """The locator's log odds that a slice at the base counts are divided by this."""
+    outline_scales: Annotated[dict[str, Positive], Field(min_length=1)]
+    """By convention: the spread of a reader's volume, for each unit of it that the networks are unsure of."""
+
+    def outline_scale(self, convention: str | None) -> float:
+        """A convention that had too few patients takes the widest."""
+        return self.outline_scales.get(convention or "", max(self.outline_scales.values()))
+
+
 class LVModelSettings(Settings):
     """What `model.json` holds."""
 
@@ -201,6 +214,8 @@ class LVModelSettings(Settings):
     """None for a model of the left ventricle alone."""
     conventions: tuple[str, ...] = ()
     """The ways of drawing that it learned, the default first. Empty where there was one, without a name."""
+    calibration: Calibration | None = None
+    """None for a model that gives no range."""
 
     @property
     def convention_planes(self) -> int:
@@ -236,6 +251,8 @@ class LVSettings(Settings):
     baselines: dict[Architecture, BaselineSettings]
     right_ventricle: RightVentricleSettings | None = None
     """None leaves the right ventricle out."""
+    calibrate: Switch = False
+    """Fit the EF's range to the validation patients. Otherwise a model has none, or that of its first weights."""
 
     @model_validator(mode="after")
     def _baselines_are_networks(self) -> Self:

@@ -97,6 +97,7 @@ def copy_weights(first: Model, model: Model) -> None:
     needed = model.state_dict()
     if isinstance(first, LVModel) and isinstance(model, LVModel):
         offered |= adapted_weights(first, model)
+        model.settings = model.settings.model_copy(update={"calibration": first.settings.calibration})
     if any(name not in offered or offered[name].shape != tensor.shape for name, tensor in needed.items()):
         raise InputError(OTHER_NETWORKS)
     model.load_state_dict({name: offered[name] for name in needed})

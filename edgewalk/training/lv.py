@@ -26,6 +26,7 @@ from edgewalk.settings.lv import SegmenterSettings
 from edgewalk.settings.run import RunSettings
 from edgewalk.tracking import store
 from edgewalk.tracking.runs import TrackedRun
+from edgewalk.training.calibration import calibrate
 from edgewalk.training.right_agent import right_agent_stage
 from edgewalk.training.stages import Stage, StageTrainer
 from edgewalk.training.task import UNKNOWN_TERMS, Task, note_pseudonyms
@@ -127,6 +128,8 @@ class LVTask(Task[LVModel, Exam]):
         else:
             trainer.fit(network)
             trainer.fit(locator)
+        if self.settings.lv.calibrate:
+            calibrate(model, self.parts["val"])
 
     def _supervised_stage(
         self,

@@ -1,0 +1,64 @@
+"""What the networks were unsure of in a study, as the spread of a reader's drawing."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from edgewalk.imaging.contours import polygon_area
+from edgewalk.lv.answer import SliceContours
+from edgewalk.lv.bridging import Tracing
+from edgewalk.lv.doubt import Phase, doubted_area, starts_at_apex
+from edgewalk.lv.ef_range import BaseSlice, Leeway
+from edgewalk.settings.lv import Calibration
+
+SUREST = 1e-4  # the locator's chances are kept this far from 0 and 1
+MOST_CHANCE_IF_MENDED = 0.75  # a base slice whose own contour was replaced; a judgement
+NEXT_SLICE_SHARE = 0.9  # a slice that is added at the base has about this share of its neighbour's cavity
+
+
+def leeway_of(
+    tracing: Tracing, contours: Sequence[SliceContours], calibration: Calibration, convention: str | None
+) -> Leeway:
+    numbers = tracing.usable.slices
+    by_place = {(one.phase, one.slice): one for one in contours}
+    scale = calibration.outline_scale(convention)
+    base: list[BaseSlice] = []
+    outline = []
+    for phase, traced in enumerate(tracing.traced):
+        own = [by_place.get((phase, number)) or SliceContours.empty(phase, number) for number in numbers]
+        areas = np.array([polygon_area(one.cavity) for one in own])
+        for index, pixels in _base_slices(areas):
+            chance = softened(traced[index].coarse.presence, calibration.base_softening)
+            if areas[index] and own[index].origin != "model":
+                chance = min(chance, MOST_CHANCE_IF_MENDED)
+            base.append(BaseSlice(phase=phase, slice=numbers[index], chance=chance, pixels=round(pixels, 1)))
+        outline.append(round(scale * _outline_doubt(traced, areas), 5))
+    return Leeway(base=base, outline=outline)
+
+
+def softened(chance: float, softening: float) -> float:
+    """Make the locator's chance less sure, as it is too sure of patients that it has not seen."""
+    chance = min(max(chance, SUREST), 1 - SUREST)
+    odds = (chance / (1 - chance)) ** (1 / softening)
+    return odds / (1 + odds)
+
+
+def _base_slices(areas: np.ndarray) -> Iterator[tuple[int, float]]:
+    """Yield the cavity's last slice at the base and the one beyond it, each with the area that it has or would have."""
+    inside = np.flatnonzero(areas).tolist()
+    if len(inside) < 2:
+        return
+    last, outwards = (inside[-1], 1) if starts_at_apex(areas) else (inside[0], -1)
+    yield last, areas[last]
+    if 0 <= last + outwards < len(areas):
+        yield last + outwards, NEXT_SLICE_SHARE * areas[last]
+
+
+def _outline_doubt(traced: Phase, areas: np.ndarray) -> float:
+    """Give the share of the cavity that is in doubt, apart from the doubt whether a whole slice counts."""
+    doubted = 0.0
+    for one, area in zip(traced, areas, strict=True):
+        if area:
+            whole_slice = min(one.coarse.doubt, (1 - one.coarse.presence) * area)
+            doubted += doubted_area(one) - whole_slice
+    return doubted / max(areas.sum(), 1)

@@ -1,0 +1,88 @@
+"""Fitting the EF's range to validation patients, whom the networks did not train on."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from edgewalk.console import tell
+from edgewalk.datamodules.lv.exams import Exam
+from edgewalk.evaluation.ef_scores import true_ef
+from edgewalk.evaluation.exam_scans import as_users_scans
+from edgewalk.evaluation.lv_scores import drawing_like
+from edgewalk.imaging.mri.stacks import CAVITY
+from edgewalk.lv.ef_range import Leeway
+from edgewalk.lv.leeway import softened
+from edgewalk.lv.model import LVModel
+from edgewalk.lv.result import Study
+from edgewalk.lv.segmentation import segment_scan
+from edgewalk.settings.lv import Calibration
+
+FEWEST_PATIENTS = 5  # of a convention
+SOFTENING_BOUNDS = (1, 10)
+SCALE_BOUNDS = (0.05, 20)
+HALF_STEP = 0.25  # points of EF, over which a density is taken
+UNCALIBRATED = Calibration(base_softening=1, outline_scales={"": 1})
+
+
+class Case(NamedTuple):
+    study: Study
+    leeway: Leeway  # as the networks give it
+    exams: Sequence[Exam]  # ED and ES
+
+
+def calibrate(model: LVModel, exams: Sequence[Exam]) -> None:
+    """Give the model a calibration, if enough of the patients have both phases. Otherwise it keeps the one it has."""
+    before = model.settings
+    model.settings = before.replace(calibration=UNCALIBRATED.plain())
+    cases = _cases(model, exams)
+    model.settings = before
+    by_convention = {
+        name: own
+        for name in dict.fromkeys(case.study.convention for case in cases)
+        if len(own := [case for case in cases if case.study.convention == name]) >= FEWEST_PATIENTS
+    }
+    if not by_convention:
+        tell(f"  the EF's range is not calibrated: that needs {FEWEST_PATIENTS} validation patients with ED and ES")
+        return
+    softening = _most_likely(lambda value: _base_likelihoods(cases, value), SOFTENING_BOUNDS)
+    scales = {name or "": _outline_scale(own, softening) for name, own in by_convention.items()}
+    model.settings = before.replace(calibration={"base_softening": softening, "outline_scales": scales})
+    tell(f"  the EF's range is calibrated on {len(cases)} validation patients")
+
+
+def _cases(model: LVModel, exams: Sequence[Exam]) -> list[Case]:
+    cases = []
+    for phases, scan in as_users_scans(exams):
+        if len(phases) == 2:
+            study = segment_scan(scan, phases[0].pseudonym, drawing_like(model, phases[0].convention))
+            if study.answer.leeway and study.ef_percent is not None and np.isfinite(true_ef(*phases, CAVITY)):
+                cases.append(Case(study, study.answer.leeway, phases))
+    return cases
+
+
+def _most_likely(likelihoods: Callable[[float], list[float]], bounds: tuple[float, float]) -> float:
+    fitted = minimize_scalar(lambda log: -np.log(likelihoods(np.exp(log))).sum(), bounds=np.log(bounds))
+    return round(float(np.exp(fitted.x)), 3)
+
+
+def _base_likelihoods(cases: Sequence[Case], softening: float) -> list[float]:
+    likelihoods = []
+    for case in cases:
+        for one in case.leeway.base:
+            chance = softened(one.chance, softening)
+            likelihoods.append(chance if case.exams[one.phase].cavity_areas[one.slice] else 1 - chance)
+    return likelihoods
+
+
+def _outline_scale(cases: Sequence[Case], softening: float) -> float:
+    def likelihood(case: Case, scale: float) -> float:
+        base = [one.model_copy(update={"chance": softened(one.chance, softening)}) for one in case.leeway.base]
+        leeway = case.leeway.model_copy(update={"base": base, "outline": [scale * one for one in case.leeway.outline]})
+        truth = true_ef(case.exams[0], case.exams[1], CAVITY)
+        under, over = case.study.reader_ef(leeway).below(truth + np.array([-HALF_STEP, HALF_STEP]))
+        return over - under
+
+    scale = _most_likely(lambda value: [likelihood(case, value) for case in cases], SCALE_BOUNDS)
+    return round(scale * (1 + 1 / len(cases)), 3)  # a spread that is fitted to few patients is too narrow for new ones
