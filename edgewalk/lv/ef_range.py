@@ -84,7 +84,7 @@ class ReaderEF:
     def range(self) -> tuple[float, float]:
         """Give the shortest range that holds it with `COVERAGE`, and that holds the study's own EF."""
         below = np.r_[0, self.below(EFS)[1:-1], 1]  # what lies beyond 0 or 100 counts as there
-        starts = np.flatnonzero((EFS <= max(self.own, 0)) & (below <= 1 - COVERAGE))
+        starts = np.flatnonzero((max(self.own, 0) >= EFS) & (below <= 1 - COVERAGE))
         ends = np.maximum(np.interp(below[starts] + COVERAGE, below, EFS), self.own)
         shortest = (ends - EFS[starts]).argmin()
         return round(float(EFS[starts[shortest]]), 2), round(float(ends[shortest]), 2)

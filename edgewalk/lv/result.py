@@ -67,7 +67,7 @@ class Study(Result, Figures, BodyFigures):
         phases = [self.ed_phase, self.es_phase]
         pixels = np.zeros(self.counted.shape)
         pixels[phases] = np.count_nonzero(self.labels[phases] == CAVITY, axis=(2, 3)) * self.counted[phases]
-        slabs = np.array(self.scale.slab_mm or [1.0] * pixels.shape[1])
+        slabs = self.scale.slabs(self.answer.shape[1])
         return reader_ef(leeway, pixels, slabs, self._corrected, self.ed_phase, self.es_phase)
 
     def _take_range(self, reader: ReaderEF) -> None:

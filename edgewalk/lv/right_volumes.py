@@ -49,7 +49,7 @@ def with_right_ventricle(figures: Figures, labels: np.ndarray, scale: Scale) -> 
         return figures, []
     es = None if figures.ef_percent is None else figures.es_phase
     pixels = np.count_nonzero(labels == RIGHT_VENTRICLE, axis=(2, 3))
-    slabs = np.array(scale.slab_mm or [1.0] * slices)
+    slabs = scale.slabs(slices)
     sizes = pixels @ slabs
     faults = _faults(pixels > 0, left_pixels > 0)
 

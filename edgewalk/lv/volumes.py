@@ -52,6 +52,10 @@ class Scale:
     pixel_mm: list[float] | None
     slab_mm: list[float] | None  # each slice's
 
+    def slabs(self, slice_count: int) -> np.ndarray:
+        """Give each slice's weight in a volume: its slab in mm, or 1 where that is not known."""
+        return np.array(self.slab_mm or [1.0] * slice_count)
+
 
 @dataclass(kw_only=True)
 class Figures:
@@ -91,7 +95,7 @@ def figures_of(
     ED and ES default to the extremes, among the phases that are not `passed_over`.
     """
     phases, slices = counted.shape
-    slabs = counted * np.array(scale.slab_mm or [1.0] * slices)
+    slabs = counted * scale.slabs(slices)
     cavity_pixels = np.count_nonzero(labels == CAVITY, axis=(2, 3))
     cavity = (cavity_pixels * slabs).sum(axis=1)
     figures = Figures()

@@ -1,5 +1,6 @@
 """Fitting the EF's range to validation patients, whom the networks did not train on."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -29,27 +30,33 @@ UNCALIBRATED = Calibration(base_softening=1, outline_scales={"": 1})
 class Case(NamedTuple):
     study: Study
     leeway: Leeway  # as the networks give it
-    exams: Sequence[Exam]  # ED and ES
+    true_ef: float
+    is_counted: np.ndarray  # (phase, slice): where the reader drew a cavity
 
 
 def calibrate(model: LVModel, exams: Sequence[Exam]) -> None:
     """Give the model a calibration, if enough of the patients have both phases. Otherwise it keeps the one it has."""
     before = model.settings
-    model.settings = before.replace(calibration=UNCALIBRATED.plain())
+    model.settings = before.model_copy(update={"calibration": UNCALIBRATED})
     cases = _cases(model, exams)
-    model.settings = before
-    by_convention = {
-        name: own
-        for name in dict.fromkeys(case.study.convention for case in cases)
-        if len(own := [case for case in cases if case.study.convention == name]) >= FEWEST_PATIENTS
-    }
-    if not by_convention:
+    calibration = fit_calibration(cases)
+    model.settings = before.model_copy(update={"calibration": calibration or before.calibration})
+    if calibration:
+        tell(f"  the EF's range is calibrated on {len(cases)} validation patients")
+    else:
         tell(f"  the EF's range is not calibrated: that needs {FEWEST_PATIENTS} validation patients with ED and ES")
-        return
+
+
+def fit_calibration(cases: Sequence[Case]) -> Calibration | None:
+    by_convention = defaultdict(list)
+    for case in cases:
+        by_convention[case.study.convention or ""].append(case)
+    enough = {name: own for name, own in by_convention.items() if len(own) >= FEWEST_PATIENTS}
+    if not enough:
+        return None
     softening = _most_likely(lambda value: _base_likelihoods(cases, value), SOFTENING_BOUNDS)
-    scales = {name or "": _outline_scale(own, softening) for name, own in by_convention.items()}
-    model.settings = before.replace(calibration={"base_softening": softening, "outline_scales": scales})
-    tell(f"  the EF's range is calibrated on {len(cases)} validation patients")
+    scales = {name: _outline_scale(own, softening) for name, own in enough.items()}
+    return Calibration(base_softening=softening, outline_scales=scales)
 
 
 def _cases(model: LVModel, exams: Sequence[Exam]) -> list[Case]:
@@ -57,8 +64,10 @@ def _cases(model: LVModel, exams: Sequence[Exam]) -> list[Case]:
     for phases, scan in as_users_scans(exams):
         if len(phases) == 2:
             study = segment_scan(scan, phases[0].pseudonym, drawing_like(model, phases[0].convention))
-            if study.answer.leeway and study.ef_percent is not None and np.isfinite(true_ef(*phases, CAVITY)):
-                cases.append(Case(study, study.answer.leeway, phases))
+            truth = true_ef(phases[0], phases[1], CAVITY)
+            if study.answer.leeway and study.ef_percent is not None and np.isfinite(truth):
+                is_counted = np.array([exam.cavity_areas > 0 for exam in phases])
+                cases.append(Case(study, study.answer.leeway, truth, is_counted))
     return cases
 
 
@@ -72,7 +81,7 @@ def _base_likelihoods(cases: Sequence[Case], softening: float) -> list[float]:
     for case in cases:
         for one in case.leeway.base:
             chance = softened(one.chance, softening)
-            likelihoods.append(chance if case.exams[one.phase].cavity_areas[one.slice] else 1 - chance)
+            likelihoods.append(chance if case.is_counted[one.phase, one.slice] else 1 - chance)
     return likelihoods
 
 
@@ -80,8 +89,7 @@ def _outline_scale(cases: Sequence[Case], softening: float) -> float:
     def likelihood(case: Case, scale: float) -> float:
         base = [one.model_copy(update={"chance": softened(one.chance, softening)}) for one in case.leeway.base]
         leeway = case.leeway.model_copy(update={"base": base, "outline": [scale * one for one in case.leeway.outline]})
-        truth = true_ef(case.exams[0], case.exams[1], CAVITY)
-        under, over = case.study.reader_ef(leeway).below(truth + np.array([-HALF_STEP, HALF_STEP]))
+        under, over = case.study.reader_ef(leeway).below(case.true_ef + np.array([-HALF_STEP, HALF_STEP]))
         return over - under
 
     scale = _most_likely(lambda value: [likelihood(case, value) for case in cases], SCALE_BOUNDS)
