@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from edgewalk.console import tell
 from edgewalk.evaluation.registry import (
@@ -20,7 +20,7 @@ from edgewalk.tracking import store
 from edgewalk.tracking.store import Run
 
 PICTURES = {"lv": "traces", "cscr": "paths"}
-VARIANTS = {"val": (DEFAULT_CONVENTION,), "test": (DEFAULT_CONVENTION, WITHOUT_AGENT, MEAN_SHAPE, SIMULATED)}
+VARIANTS = {"val": (), "test": (DEFAULT_CONVENTION, WITHOUT_AGENT, MEAN_SHAPE, SIMULATED)}
 
 
 def print_summary(run_id: str) -> None:
@@ -64,7 +64,7 @@ def _table(run: Run, place: SetPlace) -> Table | None:
     if not prefixes:
         return None
     title = "Scores on simulated data" if run.data.tags["simulated_data"] == "true" else "Scores"
-    table = Table("", *(headings[prefix] for prefix in prefixes), title=place.label(title))
+    table = Table(Column(no_wrap=True), *(headings[prefix] for prefix in prefixes), title=place.label(title))
     for score in _scores(run):
         values = [run.data.metrics.get(f"{prefix}/{score.key}") for prefix in prefixes]
         if any(value is not None for value in values):

@@ -1,4 +1,4 @@
-"""Fitting an LV model's weights to a model that has other conventions, or another number of ventricles."""
+"""Fitting an LV model's weights to a model that has other conventions, or another number of ventricles or phases."""
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +16,9 @@ def adapted_weights(first: LVModel, model: LVModel) -> dict[str, Tensor]:
         name = _first_kernel(first, network)
         if name and offered[name].shape[1] == planes + first.settings.convention_planes:  # some read the slices alone
             adapted[name] = _for_conventions(offered[name], planes, first, model)
+    if first.settings.locator.far_phase != model.settings.locator.far_phase:
+        name = str(_first_kernel(first, "locator"))
+        adapted[name] = _for_phases(adapted[name], model.settings.locator.far_phase)
     for name in ("locator.head.weight", "locator.head.bias"):
         if len(offered[name]) != len(needed[name]):
             adapted[name] = _with_left_ventricle_of(offered[name], needed[name])
@@ -38,6 +41,14 @@ def _for_conventions(kernel: Tensor, planes: int, first: LVModel, model: LVModel
     learned = {name: kernel[:, [planes + index]] for index, name in enumerate(first.settings.conventions[1:])}
     own = [learned.get(name, nothing) for name in model.settings.conventions]
     return torch.cat([kernel[:, :planes], *(plane - own[0] for plane in own[1:])], dim=1)
+
+
+def _for_phases(kernel: Tensor, far_phase: bool) -> Tensor:
+    """Add or take away the far phase's planes. A lone phase, which is shown as its own far one, keeps its answer."""
+    own, rest = kernel[:, :SLICE_PLANES], kernel[:, SLICE_PLANES:]
+    if far_phase:
+        return torch.cat([own, torch.zeros_like(own), rest], dim=1)
+    return torch.cat([own + rest[:, :SLICE_PLANES], rest[:, SLICE_PLANES:]], dim=1)
 
 
 def _with_left_ventricle_of(offered: Tensor, fresh: Tensor) -> Tensor:

@@ -182,7 +182,8 @@ def started_from(first, *overrides):
 def maps(model, convention=None):
     images = torch.rand(2, 32, 32, 4, generator=torch.Generator().manual_seed(0)).numpy()
     model = model.drawing_in(convention)
-    return model.locator(model.as_input(images[..., :3])).region, model.network(model.as_input(images)).region
+    phases = images[..., [0, 1, 2] * model.settings.locator.phases_shown]
+    return model.locator(model.as_input(phases)).region, model.network(model.as_input(images)).region
 
 
 def test_fine_tuning_keeps_the_right_ventricle_and_starts_from_the_default_convention(run, folders):
@@ -191,6 +192,8 @@ def test_fine_tuning_keeps_the_right_ventricle_and_starts_from_the_default_conve
     torch.testing.assert_close(maps(model), maps(first))
     torch.testing.assert_close(model.right_tracer.state_dict(), first.right_tracer.state_dict())
     assert not started_from(run, data(folders[1]), "lv.right_ventricle=null")[1].right_tracer
+    _, one_phase = started_from(run, data(folders[1]), "preset=biventricular", "lv.locator.far_phase=false")
+    torch.testing.assert_close(maps(one_phase), maps(first))
 
 
 def test_fine_tuning_without_right_ventricles_leaves_it_out(run, exams, tmp_path, capsys):
