@@ -5,6 +5,7 @@ from support import configure, result_of
 from support.cohorts import read_rows, write_heart
 from support.drawn_studies import drawn_study
 
+import edgewalk
 from edgewalk.errors import InputError
 from edgewalk.lv import putting_in
 from edgewalk.lv.model import LVModel
@@ -40,6 +41,15 @@ def test_another_convention_is_treated_as_another_model_is(segment, tmp_path):
 def test_an_unknown_convention_is_refused_before_anything_is_written(segment, tmp_path):
     refused = segment("--convention", "ukbb")
     assert refused.code and "choose acdc or mnms" in refused.err and not (tmp_path / "out").exists()
+
+
+def test_from_python_a_model_takes_only_the_conventions_that_it_has(model, tmp_path):
+    scan = write_heart(tmp_path / "heart.nii.gz", phases=1)
+    assert edgewalk.segment(scan, model, convention="mnms").convention == "mnms"
+    plain = LVModel(configure().lv.for_model("tracer", has_walls=True))
+    assert edgewalk.segment(scan, plain).convention is None
+    with pytest.raises(InputError, match="draws in one way only"):
+        edgewalk.segment(scan, plain, convention="mnms")
 
 
 def test_a_slice_is_put_in_in_the_studys_convention(model, cine, monkeypatch):
