@@ -67,7 +67,7 @@ HEART_SCORES = (
 DOUBT_SCORES = (
     Score("ef_in_range", "True EF in range", 2),
     Score("ef_range_width", "Median width", 1),
-    Score("ef_errors_doubtful", "EF errors over 5 doubtful", 2),
+    Score("ef_errors_doubtful", "Errors > 5 doubtful", 2),
     Score("doubtful", "All doubtful", 2),
 )
 KEY_POINT_SCORES = (
