@@ -61,6 +61,20 @@ def true_radii(masks: Tensor, centres: Tensor, rays: int) -> Tensor:
     return (filled.sum(dim=2) - 0.5).clamp(min=SMALLEST_GAP)
 
 
+def sample_rays(samples: Tensor, rays: Tensor, radii: Tensor) -> Tensor:
+    """Interpolate unrolled maps, which have a row for each radius of each ray, as (n, ray, radius, channel).
+
+    `rays` is (n, ray) and counts through all scenes. `radii` is (n, ray or 1, radius).
+    """
+    # Just short of the last sample, so that every radius has a sample on each side.
+    radii = radii.clamp(0, LARGEST_RADIUS - 0.001)
+    rows = rays[:, :, None] * RADII + radii.long()
+    shape = (*rows.shape, -1)
+    inner_sample = samples.index_select(0, rows.flatten()).view(shape).float()
+    outer_sample = samples.index_select(0, rows.flatten() + 1).view(shape).float()
+    return torch.lerp(inner_sample, outer_sample, radii.frac()[..., None])
+
+
 class RadialTracing(Environment):
     reward_terms = ("approach", "bend")
 
@@ -123,15 +137,8 @@ class RadialTracing(Environment):
     def _look(self, scene: Tensor, state: Tensor) -> Tensor:
         """Interpolate the maps round the agent, as (n, ray, radius, channel)."""
         rays = (state[:, RAY, None].long() + self.look_rays) % self.rules.rays
-        # Just short of the last sample, so that every radius has a sample on each side.
-        radii = (state[:, RADIUS, None] + self.look_radii).clamp(0, LARGEST_RADIUS - 0.001)
-        first_rows = (scene[:, None] * self.rules.rays + rays) * RADII
-        rows = (first_rows[:, :, None] + radii.long()[:, None, :]).flatten()
-
-        shape = (len(state), len(LOOK_RAYS), len(LOOK_RADII), -1)
-        inner_sample = self.samples.index_select(0, rows).view(shape).float()
-        outer_sample = self.samples.index_select(0, rows + 1).view(shape).float()
-        return torch.lerp(inner_sample, outer_sample, radii.frac()[:, None, :, None])
+        radii = state[:, RADIUS, None, None] + self.look_radii
+        return sample_rays(self.samples, scene[:, None] * self.rules.rays + rays, radii)
 
     @staticmethod
     def as_layers(observation: Tensor) -> Tensor:

@@ -78,12 +78,15 @@ class SliceSamples(Dataset):
     """An endless set: sample number n is always the same slice with the same augmentation."""
 
     def __init__(self, slices: list[Slice], settings: LVModelSettings, augment: bool, seed: int) -> None:
-        self.slices = slices
         self.settings = settings
         self.augment = augment
         self.seed = seed
-        self.order = np.random.default_rng(seed).permutation(len(slices))
         self.appearance = mri_appearance()
+        self.draw_from(slices)
+
+    def draw_from(self, slices: list[Slice]) -> None:
+        self.slices = slices
+        self.order = np.random.default_rng(self.seed).permutation(len(slices))
 
     def __len__(self) -> int:
         return len(self.slices)
@@ -92,9 +95,14 @@ class SliceSamples(Dataset):
         passes_done = number // len(self)
         start = 7 * passes_done**2  # each pass starts elsewhere, so that batches differ from pass to pass
         exam, index = self.slices[self.order[(start + number) % len(self)]]
-        image, masks = self.sample(exam, index, np.random.default_rng([self.seed, number]))
-        image = in_convention(image, exam.convention, self.settings.conventions)
+        rng = np.random.default_rng([self.seed, number])
+        image, masks = self.sample(exam, index, rng)
+        image = in_convention(image, self.convention(exam, rng), self.settings.conventions)
         return image, masks, exam.labelled[: masks.shape[-1]]
+
+    def convention(self, exam: Exam, rng: np.random.Generator) -> str:
+        """Name the convention that the network is asked to draw in."""
+        return exam.convention
 
     def sample(self, exam: Exam, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Cut an image and its soft masks."""
@@ -117,6 +125,9 @@ class SliceSamples(Dataset):
 
 class CropSamples(SliceSamples):
     """The paper's exact crops and, where the model is to use them, crops as inexact as the locator's."""
+
+    zoom_spread = 0.07  # of the logarithm of a located crop's side
+    shift_spread_mm = 1.5
 
     def __init__(self, exams: Sequence[Exam], settings: LVModelSettings, augment: bool, seed: int) -> None:
         slices = _slices_with_any_contour(exams) if settings.crop.located else slices_with_cavity(exams)
@@ -144,8 +155,8 @@ class CropSamples(SliceSamples):
         frame = turn @ exam.stack.frame
         cavity, outer = exam.contours[index]
         centre, side = located_box(cavity @ frame.T, outer @ frame.T)
-        zoom = np.exp(rng.normal(0, 0.07))
-        shift_mm = rng.normal(0, 1.5, size=2)
+        zoom = np.exp(rng.normal(0, self.zoom_spread))
+        shift_mm = rng.normal(0, self.shift_spread_mm, size=2)
         size = self.settings.crop.size
         return Window.around(centre + shift_mm, side * zoom / size, (size, size), frame)
 

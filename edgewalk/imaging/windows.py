@@ -41,6 +41,22 @@ class Window:
     def from_image(self, points: np.ndarray) -> np.ndarray:
         return (points - self._origin) @ np.linalg.inv(self._axes).T
 
+    def within(self, inner: "Window") -> "Window":
+        """Lay over the image a window that was laid over this one's cut."""
+        return Window(
+            np.column_stack([self._axes @ inner._axes, self.to_image(inner._origin)]), inner.width, inner.height
+        )
+
+    def seen_from(self, outer: "Window") -> "Window":
+        """Lay this window over the cut of another. It undoes `within`."""
+        axes = np.linalg.solve(outer._axes, self._axes)
+        return Window(np.column_stack([axes, outer.from_image(self._origin)]), self.width, self.height)
+
+    def widened(self, factor: float) -> "Window":
+        """Show more of the image round the same middle, in as many pixels."""
+        middle = (np.array([self.width, self.height]) - 1) / 2
+        return self.within(Window.around(middle, factor, (self.width, self.height), np.eye(2)))
+
     @property
     def _axes(self) -> np.ndarray:
         return self.matrix[:, :2]

@@ -25,6 +25,7 @@ Points = Annotated[
 ]
 Part = Literal["cavity", "epicardium", "right_ventricle"]
 PARTS: tuple[Part, ...] = ("cavity", "epicardium", "right_ventricle")
+PART_NAMES: dict[Part, str] = {"cavity": "cavity", "epicardium": "outer wall", "right_ventricle": "right ventricle"}
 
 
 class SliceContours(Stored):

@@ -13,6 +13,7 @@ from edgewalk.errors import InputError
 from edgewalk.imaging.contours import NO_CONTOUR
 from edgewalk.imaging.mri.stacks import in_convention
 from edgewalk.lv.maps import as_batch, predict_maps
+from edgewalk.lv.pin_tracer import PinTracer
 from edgewalk.lv.right_ventricle import as_crops_and_maps
 from edgewalk.lv.tracers import GridTracer, RadialTracer, RightTracer, Trace, Tracer, trace_without_agent
 from edgewalk.models.model import Model
@@ -55,6 +56,7 @@ class LVModel(Model[LVModelSettings]):
         self.right_tracer: RightTracer | None = None
         if settings.agent and settings.right_ventricle:
             self.right_tracer = RightTracer(settings.right_ventricle.agent_like(settings.agent))
+        self.pin_tracer = PinTracer(settings.pins) if settings.pins else None
         self.convention = self.convention_named(None)  # the one that it draws in
 
     def convention_named(self, name: str | None) -> str | None:

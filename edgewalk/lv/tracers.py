@@ -182,7 +182,7 @@ class RadialTracer(Tracer):
         return _RadialScenes(centres, unroll(torch.cat(layers, dim=1), centres, self.rules.rays))
 
     def _centres(self, logits: Tensor) -> Tensor:
-        return _centres_of_mass(logits)
+        return centres_of_mass(logits)
 
     def _walk(
         self, scenes: _RadialScenes, contour: int, edge: Tensor, crop_size: int, inner_radii: Tensor | None = None
@@ -204,7 +204,7 @@ class RightTracer(RadialTracer):
         return logits.new_full((len(logits), 2), (logits.shape[-1] - 1) / 2)
 
 
-def _centres_of_mass(logits: Tensor) -> Tensor:
+def centres_of_mass(logits: Tensor) -> Tensor:
     """Find the (x, y) centre of each square region map (n, y, x)."""
     # Relative to the peak, so that a faint region still has a centre.
     peak = logits.amax(dim=(1, 2), keepdim=True)

@@ -199,6 +199,32 @@ class Calibration(Settings):
         return self.outline_scales.get(convention or "", max(self.outline_scales.values()))
 
 
+class PinRules(Settings):
+    """The pin agent's environment. Moves count samples along a ray."""
+
+    rays: Rays
+    moves: Moves
+    """The actions: how far out each one moves, relative to the geometric control's curve."""
+    start_every: Count
+    """Rays between the starts of the walks that make a lap. Each goes twice as far, so that they overlap."""
+    lead_in: CountOrZero
+    """Steps of a walk before those that count."""
+
+    @property
+    def steps_a_walk(self) -> int:
+        return self.lead_in + 2 * self.start_every
+
+
+class PinSettings(DQNSettings):
+    """The agent that retraces a contour through a user's pins."""
+
+    rules: PinRules
+    scenes: Count
+    """Augmented crops to learn in."""
+    alone: Switch = False
+    """Train only this agent, and keep the other networks of `init` as they are."""
+
+
 class LVModelSettings(Settings):
     """What `model.json` holds."""
 
@@ -216,6 +242,8 @@ class LVModelSettings(Settings):
     """The ways of drawing that it learned, the default first. Empty where there was one, without a name."""
     calibration: Calibration | None = None
     """None for a model that gives no range."""
+    pins: PinSettings | None = None
+    """None for a model without a pin agent."""
 
     @property
     def convention_planes(self) -> int:
@@ -229,6 +257,8 @@ class LVModelSettings(Settings):
         if architecture not in ARCHITECTURES_BY_WALK[walk]:
             allowed = " or ".join(ARCHITECTURES_BY_WALK[walk])
             raise ValueError(f"network.architecture={architecture} must be {allowed} for agent.walk={walk}")
+        if self.pins and walk != "radial":
+            raise ValueError(f"pins needs agent.walk=radial, not {walk}")
         if walk == "radial" and self.agent.radial.features and self.network.widths[0] < AGENT_FEATURES:
             raise ValueError(f"network.widths must start with at least {AGENT_FEATURES}, which the agent reads")
         return self
@@ -253,6 +283,8 @@ class LVSettings(Settings):
     """None leaves the right ventricle out."""
     calibrate: Switch = False
     """Fit the EF's range to the validation patients. Otherwise a model has none, or that of its first weights."""
+    pins: PinSettings | None = None
+    """None trains no agent to retrace through pins."""
 
     @model_validator(mode="after")
     def _baselines_are_networks(self) -> Self:
@@ -272,12 +304,12 @@ class LVSettings(Settings):
 
     def for_model(self, model: str, has_walls: bool, conventions: Sequence[str] = ()) -> LVModelSettings:
         """Pick the settings of the tracer or of a baseline, for data with or without wall labels."""
-        sections = {"neighbours", "crop", "locator", "network", "agent", "right_ventricle"}
+        sections = {"neighbours", "crop", "locator", "network", "agent", "right_ventricle", "pins"}
         values = self.model_dump(mode="json", include=sections) | {"conventions": conventions}
         if model == TRACER:
             values["walls"] = has_walls and self.agent.walk != "grid"  # the paper's agent traces the cavity alone
         elif model in self.baselines:
-            values |= {"network": self._baseline_network(model), "agent": None, "walls": has_walls}
+            values |= {"network": self._baseline_network(model), "agent": None, "pins": None, "walls": has_walls}
         else:
             raise InputError(f"model={model} must be one of {TRACER}, {', '.join(self.baselines)}")
         try:

@@ -33,6 +33,10 @@ def _check_lv(settings: RunSettings) -> None:
     if settings.model != TRACER:
         return
     _check_agent("lv.agent", lv.agent)
+    if lv.pins:
+        _check_agent("lv.pins", lv.pins)
+        if lv.pins.alone and not settings.init:
+            raise InputError("lv.pins.alone=true needs init=, the model that is to get a pin agent")
     if lv.agent.walk == "grid":
         _check_grid(lv.agent)
 

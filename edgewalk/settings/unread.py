@@ -63,6 +63,7 @@ def _unread_by_baseline(settings: RunSettings) -> Unread:
     yield "lv.agent", f"needs model={TRACER}; {settings.model} has no agent"
     for name in RightVentricleSettings.model_fields:
         yield f"lv.right_ventricle.{name}", f"needs model={TRACER}; {settings.model} has no agent"
+    yield "lv.pins", f"needs model={TRACER}; {settings.model} has no agent"
     for key in ("lv.network.architecture", f"{section}.architecture"):
         yield key, f"is decided by model={settings.model}"
     for name in own_values:

@@ -92,10 +92,22 @@ def _key_in_run(key: str, settings: RunSettings) -> str:
     return f"{settings.task}.{key}"
 
 
+def _check_nothing_else_is_new(first: LVModel, model: LVModel) -> None:
+    """Where only the pin agent is trained, whatever else the first weights lack would be stored untrained."""
+    old, new = first.settings, model.settings
+    is_alike = old.conventions == new.conventions and old.walls == new.walls
+    if new.pins and new.pins.alone and not (is_alike and bool(old.right_ventricle) == bool(new.right_ventricle)):
+        raise InputError(
+            "lv.pins.alone=true keeps the first weights as they are, and this run has other conventions or contours; "
+            "name the data sets that they were trained on, and set lv.right_ventricle=null if they trace none"
+        )
+
+
 def copy_weights(first: Model, model: Model) -> None:
     offered = first.state_dict()
     needed = model.state_dict()
     if isinstance(first, LVModel) and isinstance(model, LVModel):
+        _check_nothing_else_is_new(first, model)
         offered |= adapted_weights(first, model)
         model.settings = model.settings.model_copy(update={"calibration": first.settings.calibration})
     if any(name not in offered or offered[name].shape != tensor.shape for name, tensor in needed.items()):

@@ -27,6 +27,7 @@ from edgewalk.settings.run import RunSettings
 from edgewalk.tracking import store
 from edgewalk.tracking.runs import TrackedRun
 from edgewalk.training.calibration import calibrate
+from edgewalk.training.pin_agent import pin_agent_stage
 from edgewalk.training.right_agent import right_agent_stage
 from edgewalk.training.stages import Stage, StageTrainer
 from edgewalk.training.task import UNKNOWN_TERMS, Task, note_pseudonyms
@@ -115,6 +116,9 @@ class LVTask(Task[LVModel, Exam]):
 
     def fit(self, model: LVModel, trainer: StageTrainer) -> None:
         settings = model.settings
+        if settings.pins and settings.pins.alone:
+            trainer.fit(pin_agent_stage(model, self.parts, None, self.scene_seed, trainer))
+            return
         locator = self._supervised_stage("locator", model.locator, settings.locator, LocatorSamples, crop=None)
         network = self._supervised_stage("network", model.network, settings.network, CropSamples, settings.crop.plain())
         # In a parallel study the tracer's job trains the shared locator, while the baselines train their own networks.
@@ -125,6 +129,8 @@ class LVTask(Task[LVModel, Exam]):
             trainer.fit(Stage("agent", model.tracer.network, settings.agent, network_key, prepare))
             if model.right_tracer and any(exam.has_right_ventricle for exam in self.parts["train"]):
                 trainer.fit(right_agent_stage(model, self.parts, locator_key, self.scene_seed, trainer))
+            if model.pin_tracer:
+                trainer.fit(pin_agent_stage(model, self.parts, (locator_key, network_key), self.scene_seed, trainer))
         else:
             trainer.fit(network)
             trainer.fit(locator)

@@ -24,7 +24,8 @@ def adapted_weights(first: LVModel, model: LVModel) -> dict[str, Tensor]:
             adapted[name] = _with_left_ventricle_of(offered[name], needed[name])
     if not first.right_tracer:
         adapted |= {name: tensor for name, tensor in needed.items() if name.startswith("right_tracer.")}
-    return adapted
+    # The pin agent learns the errors of the networks as they end up, so it always starts afresh.
+    return adapted | {name: tensor for name, tensor in needed.items() if name.startswith("pin_tracer.")}
 
 
 def _first_kernel(model: LVModel, network: str) -> str | None:

@@ -42,7 +42,7 @@ def right_agent_stage(
     def prepare() -> tuple[LightningModule, None]:
         samples = LocatorSamples(parts["train"], model.settings, model.settings.locator.augment, seed)
         examples = right_examples(model, samples, range(settings.scenes or len(samples)))
-        env = tracer.training_environment(_in_batches(examples, trainer.device))
+        env = tracer.training_environment(in_batches(examples, trainer.device))
         samples = LocatorSamples(parts["val"], model.settings, augment=False, seed=seed)
         validation = list(islice(right_examples(model, samples, range(len(samples))), settings.validation_slices))
 
@@ -72,7 +72,7 @@ def right_examples(model: LVModel, samples: LocatorSamples, numbers: Sequence[in
                 yield RightExample(cut_right(right_planes(grey, maps), window), window.cut(np.ascontiguousarray(mask)))
 
 
-def _in_batches(examples: Iterator[RightExample], device: torch.device) -> Iterator[Examples]:
+def in_batches(examples: Iterator[RightExample], device: torch.device) -> Iterator[Examples]:
     batch = list(islice(examples, PATCHES_A_BATCH))
     if not batch:
         raise InputError("too few training slices show a right ventricle; check rv_label=, or raise lv.agent.scenes")

@@ -5,11 +5,13 @@ import pytest
 import torch
 from lightning import Trainer
 from support import configure
-from support.scenes import ovals, wedges
+from support.scenes import misdrawn_ovals, ovals, wedges
 
 from edgewalk.cscr.model import CscrModel
 from edgewalk.imaging.contours import distance_to_contour, largest_contour
 from edgewalk.lightning_modules.dqn import DQNModule
+from edgewalk.lv.pin_scenes import shortfalls_removed, traced_contours, training_environment
+from edgewalk.lv.pin_tracer import CAVITY_KIND, PinTracer
 from edgewalk.lv.tracers import GridTracer, RadialTracer
 from edgewalk.rl.key_points import KeyPointSearch
 
@@ -50,6 +52,20 @@ def test_the_default_tracer_learns_to_sub_pixel_accuracy():
     assert tracing_error(tracer) > 1
     learn(tracer.network, tracer.training_environment([ovals(64, seed=0)]), settings)
     assert tracing_error(tracer) < 0.2
+
+
+def test_the_pin_agent_learns_what_geometry_cannot_know():
+    """The networks draw too narrowly, and most where they are unsure, so one pin says where the whole border is."""
+    torch.manual_seed(0)
+    settings = configure("preset=biventricular", "lv.pins.steps=500").lv.pins
+    tracer = PinTracer(settings)
+    unseen = [traced_contours(misdrawn_ovals(32, seed=1), CAVITY_KIND, settings.rules.rays)]
+    untrained = shortfalls_removed(tracer, unseen)
+    assert untrained["agent/removed_by_1"] < untrained["control/removed_by_1"] < 0.7
+
+    contours = traced_contours(misdrawn_ovals(128, seed=0), CAVITY_KIND, settings.rules.rays)
+    learn(tracer.network, training_environment(settings.rules, [contours], torch.Generator().manual_seed(0)), settings)
+    assert shortfalls_removed(tracer, unseen)["agent/removed_by_1"] > 0.8
 
 
 @pytest.mark.slow

@@ -30,6 +30,16 @@ def ovals(count, seed):
     return Examples(crops, maps, region.sigmoid())
 
 
+def misdrawn_ovals(count, seed):
+    """Draw ovals as a network would that has the border at a wrong level, and is less sure of it on two sides."""
+    crops, maps, masks = ovals(count, seed)
+    rng = np.random.default_rng(seed)
+    y, x = np.mgrid[:OVAL_CROP, :OVAL_CROP] - (OVAL_CROP - 1) / 2
+    sureness = 1 + 0.7 * np.cos(2 * np.arctan2(y, x) + rng.uniform(0, 6, (count, 1, 1, 1)))
+    region = maps.region * torch.tensor(sureness).float() - torch.tensor(rng.uniform(1.5, 3, (count, 1, 1, 1))).float()
+    return Examples(crops, maps._replace(region=region), masks)
+
+
 def wedges(count):
     """Draw windows in which dark fluid opens to the right of the centre, on a bright floor. Also returns the tips."""
     windows = np.full((count, WINDOW, WINDOW), 120, np.uint8)
