@@ -4,7 +4,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 STUDIES := baselines cv learning-curve ablations cscr-cv cscr-grid
-OCTID_TERMS := Trained on OCTID (Gholami et al., arXiv:1812.07056; rights reserved by its authors) with model-labelled key points. Non-commercial research only.
 # The folders' names reach Hydra through the environment, so that no shell or override parser reads them.
 export EDGEWALK_MAKE_DATA := $(value DATA)
 unexport DATA
@@ -29,12 +28,13 @@ train-lv train-cscr: train-%: $(READY)
 $(STUDIES): $(READY)
 	@$(BIN)/edgewalk study $@ $(OVERRIDES)
 
-# The shipped weights. DATA is ACDC,M&Ms for the first and OCTID for the second; `edgewalk export` finishes the job.
+# The shipped weights. DATA is acdc,mnms for the first and octid,octdl,octid-holes for the second: the terms that
+# are recorded follow from those names. `edgewalk export` finishes the job.
 weights-lv: $(READY)
 	@$(BIN)/edgewalk train preset=biventricular budget=full $(OVERRIDES)
 
 weights-cscr: $(READY)
-	@$(BIN)/edgewalk train task=cscr budget=full fold=0 terms="'$(OCTID_TERMS)'" $(OVERRIDES)
+	@$(BIN)/edgewalk train task=cscr budget=full fold=0 $(OVERRIDES)
 
 ui: $(READY)
 	@$(BIN)/edgewalk ui $(ARGS)

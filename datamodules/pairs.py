@@ -22,8 +22,8 @@ def has_images_and_masks(root: Path) -> bool:
 
 def image_mask_pairs(root: Path) -> Iterator[ImageMaskPair]:
     """Match each image with its mask, whatever their extensions and letter case."""
-    images = _scans_by_name(root / "images")
-    masks = _scans_by_name(root / "masks")
+    images = scans_by_name(root / "images")
+    masks = scans_by_name(root / "masks")
     unmatched = images.keys() ^ masks.keys()
     if unmatched:
         name = min(unmatched)
@@ -39,7 +39,7 @@ def image_mask_pairs(root: Path) -> Iterator[ImageMaskPair]:
         yield ImageMaskPair(patient=folders[0], image=image, mask=masks[name])
 
 
-def _scans_by_name(folder: Path) -> dict[str, Path]:
+def scans_by_name(folder: Path) -> dict[str, Path]:
     """Find the scans below a folder. A name is the way there, in lower case and with no extension."""
     scans = {}
     for path in sorted(folder.rglob("*"), key=natural_order):

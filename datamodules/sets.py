@@ -14,6 +14,12 @@ MNMS_FOLDER = re.compile(r"m(n|-|-?and-?)ms?")  # M&Ms, MnMs and the like, as `_
 TERMS = {
     ACDC: "Trained on ACDC (Bernard et al., IEEE TMI 37(11), 2018): CC BY-NC-SA 4.0, non-commercial research only.",
     MNMS: "Trained on M&Ms (Campello et al., IEEE TMI 40(12), 2021): open access, non-commercial research only.",
+    "octid": (
+        "Trained on OCTID (Gholami et al., arXiv:1812.07056; rights reserved by its authors), with model-labelled "
+        "key points and outlines: non-commercial research only."
+    ),
+    "octid-holes": "Trained on OCTID's macular holes (Gholami et al., arXiv:1812.07056), on OCTID's terms.",
+    "octdl": "Trained on OCTDL (Kulyabin et al., arXiv:2312.08255; CC BY 4.0), with model-labelled masks.",
 }
 
 

@@ -1,5 +1,6 @@
 """Which patients train, validate and test. A patient is only ever in one of them."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from edgewalk.tables import read_table
 
 Split = dict[str, list[str]]  # the patients of each part
 PARTS = ("train", "val", "test")
+SPLIT_TABLE = "splits.csv"
 PART_OF_SPELLING = {
     "train": "train",
     "training": "train",
@@ -40,12 +42,12 @@ def standard_split(patients: list[str], root: Path | None) -> Split:
     if root is None:
         return _draw_split(patients, held_out=[])
     if table := split_table(root):
-        return _read_split(table, patients)
+        return read_split(table, patients)
     return _draw_split(patients, _held_out(patients, root))
 
 
 def split_table(root: Path) -> Path | None:
-    return next((path for path in root.iterdir() if path.name.lower() == "splits.csv"), None)
+    return next((path for path in root.iterdir() if path.name.lower() == SPLIT_TABLE), None)
 
 
 def _held_out(patients: list[str], root: Path) -> list[str]:
@@ -74,12 +76,15 @@ def _draw_split(patients: list[str], held_out: list[str]) -> Split:
     }
 
 
-def _read_split(table: Path, patients: list[str]) -> Split:
+def read_split(table: Path, patients: list[str], others: Collection[str] = ()) -> Split:
+    """Read each patient's part. The table may also name `others`, in lower case, who have nothing to learn from."""
     # A name in another letter case will do, but an exact match comes first.
     by_name = {patient.lower(): patient for patient in patients} | {patient: patient for patient in patients}
     part_of: dict[str, str] = {}
     for line, row in read_table(table, ["patient", "split"]).items():
         patient = by_name.get(row["patient"]) or by_name.get(row["patient"].lower())
+        if patient is None and row["patient"].lower() in others:
+            continue
         if patient is None:
             raise InputError(f"{table}, row {line}: there is no patient {row['patient']!r}")
         part = PART_OF_SPELLING.get(row["split"].lower())

@@ -12,6 +12,8 @@ from edgewalk.imaging.oct.bscans import WIDTH
 from edgewalk.lightning_modules.supervised import SupervisedModule
 from edgewalk.networks.ilm import (
     BOX_ASPECT,
+    CELL,
+    FLUID_CELL,
     Detections,
     LesionMaps,
     cell_centres,
@@ -35,6 +37,10 @@ LESION_CLASS = 1
 COLUMN_WEIGHT = 3
 POCKET_CELL_WEIGHT = 3
 FLUID_WEIGHT = 8
+OVERLAP_WEIGHT = 0.7  # Dice, by which a small pocket counts as much as a large one
+OVERLAP_SMOOTHING = 10  # cells of fluid
+HOLE_WEIGHT = 20  # few cells are in one
+UPSIDE_DOWN_WEIGHT = 0.5
 HEAT_WEIGHT = 150  # few cells are near a tip, so the mean over all cells is small
 VOTE_WEIGHT = 0.1  # votes err in pixels
 HEAT_SIGMA = 4.0  # scan pixels: the width of the Gaussian round a tip
@@ -127,22 +133,30 @@ class DenseIlmModule(IlmModule):
         maps: LesionMaps = self.network(batch["image"])
         nearest = _nearest_tips(maps, batch["tips"])
 
-        # Real labels say only which columns hold fluid, so some cell near the outer retina must speak for each.
-        column_loss = _entropy_where_known(maps.pocket.logsumexp(dim=1), batch["columns"])
+        readable = batch["readable"][:, None] > 0  # (n, 1, x)
+
+        # Real labels may say only which columns hold fluid, so some cell near the outer retina must speak for each.
+        column_loss = _entropy_where_known(maps.pocket.logsumexp(dim=1), batch["columns"].where(readable[:, 0], -1))
         # Cells that may be pocket are unknown (-1), and all others must say no (0).
-        pocket_cell_loss = _entropy_where_known(maps.pocket, -batch["may_be_pocket"])
+        pocket_cell_loss = _entropy_where_known(maps.pocket, (-batch["may_be_pocket"]).where(readable, -1))
+        fluid = batch["fluid"].where(readable.repeat_interleave(CELL // FLUID_CELL, dim=2), -1)
 
         sigmas = (nearest.distance / HEAT_SIGMA).clamp(max=HEAT_REACH)
-        true_heat = (-0.5 * sigmas**2).exp()
+        true_heat = (-0.5 * sigmas**2).exp().where(readable[:, None], -1)
         vote_error = (maps.votes - nearest.ways).abs().sum(dim=2)
-        nearness = (1 - nearest.distance / VOTE_RADIUS).clamp(min=0)
-        return {
+        nearness = (1 - nearest.distance / VOTE_RADIUS).clamp(min=0) * readable[:, None]
+        losses = {
             "class": COLUMN_WEIGHT * column_loss + POCKET_CELL_WEIGHT * pocket_cell_loss,
             "retina": _entropy_where_known(maps.retina, batch["retina"]),
-            "fluid": FLUID_WEIGHT * _entropy_where_known(maps.fluid, batch["fluid"]),
+            "fluid": FLUID_WEIGHT * _entropy_where_known(maps.fluid, fluid),
+            "overlap": OVERLAP_WEIGHT * _dice_loss(maps.fluid, fluid),
             "heat": HEAT_WEIGHT * _entropy_where_known(maps.heat, true_heat),
             "key_point": VOTE_WEIGHT * _weighted_mean(vote_error, nearness),
         }
+        if self.network.fine_head:
+            losses["hole"] = HOLE_WEIGHT * _entropy_where_known(maps.hole, batch["hole"])
+            losses["upside_down"] = UPSIDE_DOWN_WEIGHT * _entropy_where_known(maps.upside_down, batch["upside_down"])
+        return losses
 
     def tip_errors(self, batch: Batch) -> Tensor:
         maps: LesionMaps = self.network(batch["image"])
@@ -151,12 +165,13 @@ class DenseIlmModule(IlmModule):
         hottest_cell = maps.heat.flatten(2).argmax(dim=2, keepdim=True)
         errors = vote_errors.gather(2, hottest_cell).squeeze(2)
         tip_in_view = nearest.distance.amin(dim=(2, 3)) < HEAT_SIGMA
-        return errors.where(tip_in_view, torch.nan)
+        all_readable = batch["readable"].amin(dim=1, keepdim=True) > 0
+        return errors.where(tip_in_view & all_readable, torch.nan)
 
 
 def _nearest_tips(maps: LesionMaps, tips: Tensor) -> NearestTips:
     """Pick, for each cell and side, the nearest of `tips` (n, pocket, side, xy). Missing tips are NaN."""
-    _, rows, columns = maps.fluid.shape
+    _, rows, columns = maps.pocket.shape
     y, x = torch.meshgrid(cell_centres(rows, tips.device), cell_centres(columns, tips.device), indexing="ij")
     ways = tips.nan_to_num(FAR_AWAY)[..., None, None] - torch.stack([x, y])  # (n, pocket, side, xy, y, x)
     way_x, way_y = ways.unbind(dim=3)
@@ -169,6 +184,15 @@ def _entropy_where_known(logits: Tensor, target: Tensor) -> Tensor:
     """Take the mean binary cross-entropy. A negative target is unknown, and is left out."""
     entropy = F.binary_cross_entropy_with_logits(logits, target.clamp(min=0), reduction="none")
     return _weighted_mean(entropy, target >= 0)
+
+
+def _dice_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """Take 1 less the soft Dice of each image that has fluid. A negative target is unknown, and is left out."""
+    found = logits.sigmoid() * (target >= 0)
+    true = target.clamp(min=0)
+    difference = (found - true).square().sum(dim=(1, 2))
+    size = (found.square() + true.square()).sum(dim=(1, 2))
+    return _weighted_mean(difference / (size + OVERLAP_SMOOTHING), true.sum(dim=(1, 2)) > 0)
 
 
 def _weighted_mean(values: Tensor, weights: Tensor) -> Tensor:

@@ -1,6 +1,8 @@
 drawn_retinas: ${by_budget:6, 48, 96}
 denoise: false
-real_share: 0.4       # of samples, where there are real scans; the others are simulated
+standard_height: true # bring every scan to the same proportions
+complications: true   # also train on turbid fluid, large epithelial detachments, deep shadows and coarse sampling
+real_share: 0.5       # of samples, where there are real scans; the others are simulated
 lesions_aside: 0.0    # share of the training folds' lesion patients kept for validation
 simulated_scans:
   val: ${by_budget:4, 60, 150}
@@ -10,6 +12,7 @@ ilm:
   backbone: null      # null is the dense ILM; the paper's five are the keys of gbcm_settings
   widths: [32, 48, 64, 96, 128]
   crop: [448, 256]
+  fine_maps: true     # a finer outline, holes in the retina, and which way up the scan is
   channels: 64        # of the anchor ILM's pyramid
   input: [384, 192]   # its input size
   samples:
@@ -17,7 +20,7 @@ ilm:
     val: ${by_budget:4, 64, 192}
   steps: ${by_budget:4, 900, 10000}
   epochs: ${by_budget:1, 3, 5}
-  batch_size: 8
+  batch_size: ${by_budget:8, 8, 16}
   optimiser: muon
   learning_rate: ${by_budget:0.004, 0.004, 0.003}
   weight_decay: 0.05

@@ -5,11 +5,15 @@ defaults:
 
 drawn_retinas: ${by_budget:6, 12, 48}
 denoise: ${by_budget:false, true, true}
+standard_height: false
+complications: false
+real_share: 0.4
 # The small backbones learn less in a step, and their steps cost less.
 quick_steps: {resnet18: 1100, resnet34: 900, resnet50: 900, mobilenet_v1: 2800, mobilenet_v2: 2500}
 
 ilm:
   backbone: resnet18
+  fine_maps: false
   input: ${by_budget:[128, 64], [192, 96], [384, 192]}
   samples:
     val: ${by_budget:4, 192, 192}

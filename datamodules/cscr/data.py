@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -11,18 +12,20 @@ from tqdm import tqdm
 
 from edgewalk.datamodules.cache import content_key
 from edgewalk.datamodules.cscr.preparation import PreparedScan, denoised_scene, prepared_scans
-from edgewalk.datamodules.cscr.sources import REPLACED, outside_scans
+from edgewalk.datamodules.cscr.sources import DECOYS, REPLACED, listed_patients, outside_scans
 from edgewalk.datamodules.fingerprints import thumbnail
 from edgewalk.datamodules.listing import file_statuses, listing_key
 from edgewalk.datamodules.pseudonyms import pseudonym
 from edgewalk.datamodules.simulation.lesions import Scene
 from edgewalk.datamodules.simulation.retina import ABOVE, drawn_retina, flatten
-from edgewalk.datamodules.splits import shuffled
+from edgewalk.datamodules.splits import PARTS, read_split, shuffled, split_table
 from edgewalk.errors import InputError
 from edgewalk.files import fingerprint
 from edgewalk.imaging.oct.bscans import WIDTH
 
 FOLDS = 3  # for data that states none
+NO_TEST_FOLD = 0
+DECOY_PARTS = ("test", "train", "train") * 2 + ("test", "train", "val")  # dealt out in turn, so a third is tested on
 HEALTHY_PER_VALIDATION_PATIENT = 10  # about a tenth validate, as in the cardiac split
 # Drawn retinas for a part that has no scan to seed lesions on. No two parts share one.
 SPARE_RETINAS = 16
@@ -35,18 +38,19 @@ class LabelledScan:
     pseudonym: str
     fold: int
     scene: Scene
-    normal: bool  # neither it nor any scan in its folder has a lesion
+    normal: bool  # neither it nor any scan in its folder has a lesion, and it is no decoy
     drawn: bool = False
     name: str = ""  # of its file, for messages
     own_pseudonym: str = ""  # from this picture alone
     thumbnails: Sequence[np.ndarray] = ()  # one, unless its lesion is simulated
+    row_height: float = 1.0  # in widths of a pixel, in the picture as it came; scores undo the standard height by it
 
     @cached_property
     def flat(self) -> np.ndarray | None:
         """Lay the retina flat for the simulator. Returns None if it cannot seed lesions."""
         if self.drawn:
             return self.scene.image
-        if len(self.scene.pockets):
+        if len(self.scene.pockets) or self.scene.is_decoy:
             return None
         return flatten(self.scene.image)
 
@@ -58,12 +62,12 @@ class OctData:
     listing_key: str  # of the files' names and times, and how they are read
     scans: list[LabelledScan]
     stated_parts: dict[str, str]  # each patient's fold, if the data set states them
+    fixed_split: dict[str, str] = field(default_factory=dict)  # each patient's part, in a set that has no folds
 
     def split(self, fold: int, lesions_aside: float) -> dict[str, list[LabelledScan]]:
-        """Test on `fold` (0 for none), and set validation patients aside from the others."""
-        folds = {scan.fold for scan in self.scans}
-        if fold and fold not in folds:
-            raise InputError(f"fold={fold} is not one of this data's folds {sorted(folds)}, or 0 to train on all")
+        """Follow the fixed split. Without one, test on `fold`, and set validation patients aside from the others."""
+        if self.fixed_split:
+            return {part: [scan for scan in self.scans if self.fixed_split[scan.patient] == part] for part in PARTS}
         rest = [scan for scan in self.scans if scan.fold != fold]
         aside = _validation_patients(rest, lesions_aside)
         return {
@@ -96,32 +100,54 @@ def seeds_of(scans: list[LabelledScan], part: str) -> list[np.ndarray]:
     return [drawn_retina(FIRST_SPARE_RETINA[part] + number) for number in range(SPARE_RETINAS)]
 
 
-def load_oct_data(root: Path | None, cache: Path, label: int | None, denoised: bool, drawn: int) -> OctData:
+def load_oct_data(
+    root: Path | None, cache: Path, label: int | None, denoised: bool, drawn: int, standard_height: bool = False
+) -> OctData:
     """Read the data set in `root`, or draw retinas if there is none. The folder round `cache` holds no data."""
     if root is None:
-        return _load(fingerprint("drawn", drawn), "", root, cache, label, denoised, drawn)
+        return _load(fingerprint("drawn", drawn), "", root, cache, label, denoised, drawn, standard_height)
     key = fingerprint(listing_key(root, left_out=[cache, cache.parent, root / REPLACED]), label)
     outside_key = fingerprint(list(file_statuses(outside_scans(root))))
-    return _load(key, outside_key, root, cache, label, denoised, drawn)
+    return _load(key, outside_key, root, cache, label, denoised, drawn, standard_height)
 
 
-@lru_cache(maxsize=1)  # the jobs of a study follow each other in one process
+@lru_cache(maxsize=4)  # the jobs of a study follow each other in one process, each with a few sets
 def _load(
-    key: str, outside_key: str, root: Path | None, cache: Path, label: int | None, denoised: bool, drawn: int
+    key: str,
+    outside_key: str,
+    root: Path | None,
+    cache: Path,
+    label: int | None,
+    denoised: bool,
+    drawn: int,
+    standard_height: bool,
 ) -> OctData:
     if root is None:
         layout = "drawn"
-        stated = {}
+        stated, fixed = {}, {}
         scans = [_drawn_scan(number) for number in range(drawn)]
     else:
-        layout, prepared = prepared_scans(root, cache, key + outside_key, label)
+        layout, prepared = prepared_scans(root, cache, key + outside_key, label, standard_height)
         scans = _labelled_scans(prepared, root)
         stated = {origin.patient: f"fold {origin.fold}" for origin, *_ in prepared if origin.fold}
+        fixed = {} if stated else _fixed_split(root, layout, list(dict.fromkeys(scan.patient for scan in scans)))
     content = _content_key(scans)  # before BM3D, whose last digits differ between computers
+    if fixed:
+        content = fingerprint(content, fixed)
     if denoised:
         progress = tqdm(scans, "BM3D", leave=False, delay=2, mininterval=10)
         scans = [replace(scan, scene=denoised_scene(scan.scene, cache)) for scan in progress]
-    return OctData(layout, fingerprint(content, denoised), fingerprint(key, denoised), scans, stated)
+    return OctData(layout, fingerprint(content, denoised), fingerprint(key, denoised), scans, stated, fixed)
+
+
+def _fixed_split(root: Path, layout: str, patients: list[str]) -> dict[str, str]:
+    """Give each patient the part that `splits.csv` states. Decoys without one get a fixed draw, and others none."""
+    if table := split_table(root):
+        split = read_split(table, patients, others=listed_patients(root))
+        return {patient: part for part, own in split.items() for patient in own}
+    if layout == DECOYS:
+        return dict(zip(shuffled(patients, seed=0), cycle(DECOY_PARTS)))
+    return {}
 
 
 def _content_key(scans: list[LabelledScan]) -> str:
@@ -164,10 +190,11 @@ def _labelled_scans(prepared: list[PreparedScan], root: Path) -> list[LabelledSc
             pseudonym=first_scan.origin.pseudonym,
             fold=origin.fold or dealt_folds[origin.patient],
             scene=scene,
-            normal=origin.folder not in folders_with_lesion,
+            normal=origin.folder not in folders_with_lesion and not scene.is_decoy,
             name=origin.name,
             own_pseudonym=origin.pseudonym,
             thumbnails=[small],
+            row_height=origin.row_height,
         )
         scans.append(labelled)
     return scans

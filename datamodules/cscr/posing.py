@@ -3,7 +3,7 @@
 The random ranges are judgements of how scans differ between eyes and scanners. None is from the paper.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -111,4 +111,4 @@ def _resample(scene: Scene, columns: _Columns, rows: _Rows) -> Scene:
     pockets = np.stack([columns.to_view(tip_x), rows.to_view(tip_x, tip_y)], axis=-1)
     if columns.step < 0:  # in a mirror, the left tip is the right one
         pockets = np.flip(pockets, axis=1)
-    return Scene(image, pockets, band, fluid)
+    return replace(scene, image=image, pockets=pockets, band=band, fluid=fluid)

@@ -11,17 +11,19 @@ import cv2
 import numpy as np
 
 from edgewalk.datamodules.augmentation import oct_appearance, vary, vary_depth
-from edgewalk.datamodules.cscr.posing import USUAL_STRAY, pose
+from edgewalk.datamodules.cscr.complications import complicate
+from edgewalk.datamodules.cscr.posing import pose
 from edgewalk.datamodules.simulation.lesions import Scene, simulate, simulate_lesion
 from edgewalk.imaging.oct.bscans import WIDTH
+from edgewalk.imaging.oct.lesions import LEFT, RIGHT
+from edgewalk.imaging.oct.proportions import USUAL_HEIGHT
 
-LEFT, RIGHT = 0, 1  # a pocket's sides
-WHOLE_SCAN_HEIGHT = 500  # that of OCTID's scans of the same width
-
-SAMPLES_A_ROUND = 256
+SAMPLES_A_ROUND = 256  # at least
 LESION_SCENES_A_ROUND = 30
 CLEAR_SCENES_A_ROUND = 10
-TWO_POCKET_SHARE = 0.2  # of simulated lesions, where two are allowed
+SEVERAL_POCKETS_SHARE = 0.3  # of simulated scenes with fluid, where several lesions are allowed
+MOST_PLACED = 3  # pockets that are then placed at random
+SEVERE_SHARE = 0.35  # of simulated scenes, with complications
 
 # The views from which the agents' windows are cut.
 TIP_VIEWS_A_SCENE = 2
@@ -40,7 +42,7 @@ class _Simulation(NamedTuple):
 
     round_number: int
     has_lesion: bool
-    may_have_two_pockets: bool
+    may_have_several: bool
     number_in_round: int
 
 
@@ -50,15 +52,31 @@ def simulated_scans(seeds: Sequence[np.ndarray], count: int, seed: int) -> list[
     for number in range(count):
         rng = np.random.default_rng([seed, number])
         scene = simulate_lesion(seeds[number % len(seeds)], rng)
-        scans.append(pose(scene, rng, WIDTH, WHOLE_SCAN_HEIGHT, variety=0))
+        scans.append(pose(scene, rng, WIDTH, USUAL_HEIGHT, variety=0))
     return scans
 
 
+def as_one_pocket(scene: Scene) -> Scene:
+    """Keep only the widest lesion's tips, so that stretching a view cannot part it or join it to another."""
+    return replace(scene, pockets=scene.lesions[:1])
+
+
 def random_tip_column(scene: Scene, rng: np.random.Generator) -> float:
-    """Pick one tip of the widest pocket. Returns its x, which is NaN if it is off the image."""
-    widest = scene.pockets[0]
-    x, _ = widest[rng.integers(len(widest))]
-    return x
+    """Pick a tip of the widest lesion, and give its x. If both are off the image, any column will do."""
+    columns = scene.lesions[0, :, 0]
+    on_image = columns[np.isfinite(columns)]
+    return float(rng.choice(on_image) if len(on_image) else rng.uniform(0, WIDTH))
+
+
+class _RealScenes:
+    """Scenes of several data sets. A set's chance grows with the root of its size, so that a small one is not lost."""
+
+    def __init__(self, sets: Sequence[Sequence[Scene]]) -> None:
+        self.scenes = [scene for scenes in sets for scene in scenes]
+        self._cumulative_weights = np.cumsum([len(scenes) ** -0.5 for scenes in sets for _ in scenes])
+
+    def draw(self, rng: np.random.Generator) -> Scene:
+        return self.scenes[np.searchsorted(self._cumulative_weights, rng.random() * self._cumulative_weights[-1])]
 
 
 class SceneSource:
@@ -68,10 +86,18 @@ class SceneSource:
     """
 
     def __init__(
-        self, real: Sequence[Scene], seeds: Sequence[np.ndarray], real_share: float, seed: int, reuse: bool
+        self,
+        real: Sequence[Sequence[Scene]],
+        seeds: Sequence[np.ndarray],
+        real_share: float,
+        seed: int,
+        reuse: bool,
+        complications: bool = False,
     ) -> None:
-        self.real_with_lesion = [scene for scene in real if len(scene.pockets)]
-        self.real_clear = [scene for scene in real if not len(scene.pockets)]
+        """`real` has the scenes of each data set."""
+        self.real_with_lesion = _RealScenes([[scene for scene in own if len(scene.pockets)] for own in real])
+        self.real_clear = _RealScenes([[scene for scene in own if not len(scene.pockets)] for own in real])
+        self.complications = complications
         self.flat_retinas = seeds
         self.real_share = real_share
         self.seed = seed
@@ -79,22 +105,24 @@ class SceneSource:
         self.appearance = oct_appearance()
         self._simulated: dict[_Simulation, Scene] = {}
 
-    def choose(self, number: int, lesion_share: float) -> tuple[Scene, np.random.Generator]:
+    def choose(
+        self, number: int, lesion_share: float, round_length: int = SAMPLES_A_ROUND
+    ) -> tuple[Scene, np.random.Generator]:
         """Pick a sample's scene. Returns it, and the generator for the rest of that sample.
 
-        Those who ask for nothing but lesions learn one pair of tips a scene, so theirs are simulated with one pocket.
+        Those who ask for nothing but lesions learn one pair of tips a scene, so theirs are simulated with only one.
         """
         rng = np.random.default_rng([self.seed, number])
         has_lesion = rng.random() < lesion_share
         real = self.real_with_lesion if has_lesion else self.real_clear
-        if real and rng.random() < self.real_share:
-            return real[rng.integers(len(real))], rng
+        if real.scenes and rng.random() < self.real_share:
+            return real.draw(rng), rng
 
         scenes_a_round = LESION_SCENES_A_ROUND if has_lesion else CLEAR_SCENES_A_ROUND
         simulation = _Simulation(
-            round_number=number // SAMPLES_A_ROUND if self.reuse else number,
+            round_number=number // round_length if self.reuse else number,
             has_lesion=has_lesion,
-            may_have_two_pockets=lesion_share < 1,
+            may_have_several=lesion_share < 1,
             number_in_round=int(rng.integers(scenes_a_round)),
         )
         if simulation not in self._simulated:
@@ -108,34 +136,33 @@ class SceneSource:
     def _simulate(self, simulation: _Simulation) -> Scene:
         rng = np.random.default_rng([self.seed, *simulation, 1])
         flat = self.flat_retinas[int(rng.integers(len(self.flat_retinas)))]
-        has_two_pockets = simulation.may_have_two_pockets and rng.random() < TWO_POCKET_SHARE
+        has_several = simulation.may_have_several and rng.random() < SEVERAL_POCKETS_SHARE
+        severe = self.complications and rng.random() < SEVERE_SHARE
         if not simulation.has_lesion:
-            return simulate(flat, rng, pockets=0)
-        return simulate_lesion(flat, rng, pockets=2 if has_two_pockets else 1)
+            return simulate(flat, rng, 0, severe)
+        return simulate_lesion(flat, rng, MOST_PLACED if has_several else 1, severe)
 
     def show(
-        self,
-        scene: Scene,
-        rng: np.random.Generator,
-        width: int,
-        height: int,
-        focus: float | None = None,
-        stray: float = USUAL_STRAY,
+        self, scene: Scene, rng: np.random.Generator, width: int, height: int, focus: float | None = None
     ) -> Scene:
         """Pose a scene, and give it the look of another scanner."""
-        posed = pose(scene, rng, width, height, variety=1.0, focus=focus, stray=stray)
-        image = vary_depth(posed.image, posed.band, rng)
-        image = vary(self.appearance, image, rng)
-        return replace(posed, image=image)
+        return self.disguise(pose(scene, rng, width, height, variety=1.0, focus=focus), rng)
+
+    def disguise(self, view: Scene, rng: np.random.Generator) -> Scene:
+        """Give a view the look of another scanner."""
+        if self.complications:
+            view = complicate(view, rng)
+        image = vary_depth(view.image, view.band, rng)
+        return replace(view, image=vary(self.appearance, image, rng))
 
     def tip_windows(self, number: int, side: int | None, size: int) -> list[TipWindow]:
         """Cut windows centred on a scene's tips: those of one side, or of both. Right tips are mirrored."""
         scene, rng = self.choose(number, lesion_share=1.0)
+        widest_only = as_one_pocket(scene)
         sides = (LEFT, RIGHT) if side is None else (side,)
         windows = []
         for _ in range(TIP_VIEWS_A_SCENE):
-            focus = float(np.nan_to_num(random_tip_column(scene, rng)))
-            view = self.show(scene, rng, TIP_VIEW_WIDTH, TIP_VIEW_HEIGHT, focus)
+            view = self.show(widest_only, rng, TIP_VIEW_WIDTH, TIP_VIEW_HEIGHT, random_tip_column(scene, rng))
             widest = view.pockets[0]
             for tip_side in sides:
                 x, y = widest[tip_side]

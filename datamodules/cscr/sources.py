@@ -1,18 +1,20 @@
-"""Readers for labelled B-scans: a table of key points, or fluid masks."""
+"""Readers for labelled B-scans: a table of key points, fluid masks, or decoys."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from edgewalk.datamodules.cscr.label_tables import MEASUREMENTS, Row, labelled_rows
-from edgewalk.datamodules.mask_fit import wrong_turn
-from edgewalk.datamodules.pairs import has_images_and_masks, image_mask_pairs
+from edgewalk.datamodules.cscr.label_tables import MEASUREMENTS, Row, all_rows, labelled_rows
+from edgewalk.datamodules.cscr.masks import read_fluid, tips_of_mask
+from edgewalk.datamodules.pairs import has_images_and_masks, image_mask_pairs, scans_by_name
+from edgewalk.datamodules.splits import SPLIT_TABLE
 from edgewalk.errors import InputError, prefix_errors
 from edgewalk.imaging.oct.readers import read_oct
 from edgewalk.imaging.oct.tip_tables import read_tips, whole_number
@@ -22,14 +24,10 @@ TABLE_NAMES = ("labels.csv", MEASUREMENTS)
 REPLACED = "replaced"  # where an output folder of `measure` keeps results that were redone
 FEWEST_PATIENTS = 3  # one each to train, validate and test on
 
-# By how much a turned mask must fit better; in OCTDL's training and validation scans, every turn fits worse.
-GAIN_IN_ONE_BSCAN = 0.5
-
-# These four are judgements.
-LARGEST_FLUID_SHARE = 0.5  # of a picture; a mask that marks more is inverted
-SOFT_MASK_LEVELS = 10  # a mask with this many values is taken for a blurred or compressed one, not for several labels
-SMALLEST_POCKET_AREA = 8  # pixels; anything smaller is a stray mark
-SIDE_MARGIN = 2  # columns; fluid that comes this near the picture's side runs off it
+KEY_POINTS, MASKS, DECOYS = "key-points", "masks", "decoys"  # the layouts
+OUTLINES = "outlines"  # a folder of masks beside a table of key points
+# Pictures without labels count as having no lesion only if their folder's name says so.
+DECOY_FOLDER = re.compile(r"(?<![a-z])(decoys?|holes?)(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -40,20 +38,33 @@ class LabelledPicture:
     picture: np.ndarray
     pockets: np.ndarray  # (pocket, side, xy) in the picture's pixels, the widest first; NaN off the image
     fluid: np.ndarray | None = None  # a mask, 0 or 255
+    key_points: np.ndarray | None = None  # (side, xy) of the widest lesion, where `pockets` come from its outline
+    is_decoy: bool = False
 
 
 def read_labelled_pictures(root: Path, label: int | None) -> tuple[str, Iterator[LabelledPicture]]:
     """Recognise a folder's layout and read it. Returns the layout's name, and its pictures."""
     if table := label_table(root):
-        return "key-points", _read_key_points(table)
+        return KEY_POINTS, _read_key_points(table, label)
     if has_images_and_masks(root):
-        return "masks", _read_masks(root, label)
-    raise InputError(f"{root}: found neither a labels.csv of key points nor images/ beside masks/")
+        return MASKS, _read_masks(root, label)
+    if holds_decoys(root):
+        return DECOYS, _read_decoys(root)
+    raise InputError(
+        f"{root}: found neither a labels.csv of key points nor images/ beside masks/; "
+        "for scans that only look like a lesion, put `decoys` or `holes` in the folder's name"
+    )
+
+
+def holds_decoys(root: Path) -> bool:
+    name = os.path.basename(os.path.abspath(root)).lower()
+    return bool(DECOY_FOLDER.search(name)) and not label_table(root) and not has_images_and_masks(root)
 
 
 def label_table(root: Path) -> Path | None:
     """Find the table of key points, if the data set has that layout."""
     tables = {path.name.lower(): path for path in root.iterdir() if path.suffix.lower() == ".csv"}
+    tables.pop(SPLIT_TABLE, None)
     for name in TABLE_NAMES:
         if name in tables:
             return tables[name]
@@ -70,18 +81,26 @@ def outside_scans(root: Path) -> list[Path]:
     return sorted(path for path in paths if not path.is_relative_to(root.resolve()))
 
 
+def listed_patients(root: Path) -> set[str]:
+    """List all that may stand for a patient in a table of key points, in the rows that hold no label too."""
+    table = label_table(root)
+    rows = all_rows(table).values() if table else ()
+    return {row.get(column, "").lower() for row in rows for column in ("patient", "examination", "file")}
+
+
 class _ScanAddress(NamedTuple):
     path: Path
     part: int
     page: int
 
 
-def _read_key_points(table: Path) -> Iterator[LabelledPicture]:
+def _read_key_points(table: Path, label: int | None) -> Iterator[LabelledPicture]:
     rows = labelled_rows(table)
     # In `measurements.csv` an examination stands for a patient, if there are enough to split by.
     examinations = {row.get("examination") for row in rows.values()}
     patient_stand_in = "examination" if len(examinations) >= FEWEST_PATIENTS else "file"
     read_pages = lru_cache(maxsize=1)(_read_pages)  # a volume's rows follow each other
+    outlines = _outlines_by_line(table)
     seen = set()
     for line, row in rows.items():
         with prefix_errors(f"{table}, row {line}"):
@@ -92,7 +111,38 @@ def _read_key_points(table: Path) -> Iterator[LabelledPicture]:
             pockets = _pockets_in(row, picture)
             fold = _fold_in(row)
             patient = _patient_in(row, patient_stand_in)
-        yield LabelledPicture(address.path, patient, fold, picture, pockets)
+            labelled = LabelledPicture(address.path, patient, fold, picture, pockets)
+            if line in outlines:
+                labelled = _with_outline(labelled, outlines[line], label)
+        yield labelled
+
+
+def _outlines_by_line(table: Path) -> dict[int, Path]:
+    """Match the masks in `outlines/` with the table's rows, by their way from the table or by their name alone."""
+    if table.name.lower() == MEASUREMENTS:
+        return {}
+    masks = scans_by_name(table.parent / OUTLINES)
+    ways = {line: Path(row["file"].replace("\\", "/").lower()) for line, row in all_rows(table).items() if row["file"]}
+    names = {line: {str(way.with_suffix("")), way.stem} for line, way in ways.items() if way.name}
+    rows_named = Counter(name for own in names.values() for name in own)
+    for name, mask in masks.items():
+        if not rows_named[name]:
+            raise InputError(f"{mask}: no scan in {table.name} has this name")
+        if rows_named[name] > 1:
+            raise InputError(f"{mask}: several rows of {table.name} have this name; put it in a folder like its scan's")
+    return {line: masks[name] for line, own in names.items() for name in sorted(own & masks.keys())}
+
+
+def _with_outline(labelled: LabelledPicture, mask: Path, label: int | None) -> LabelledPicture:
+    fluid = read_fluid(mask, labelled.picture, label)
+    pockets = tips_of_mask(fluid)
+    if not len(labelled.pockets):
+        if len(pockets):
+            raise InputError(f"it has no tips, but {mask} outlines fluid")
+        return labelled
+    if not len(pockets):
+        raise InputError(f"it has a lesion, but {mask} outlines no fluid")
+    return replace(labelled, pockets=pockets, fluid=fluid, key_points=labelled.pockets[0])
 
 
 def _read_pages(path: Path, part: int) -> list[np.ndarray]:
@@ -147,60 +197,17 @@ def _read_masks(root: Path, label: int | None) -> Iterator[LabelledPicture]:
     for pair in image_mask_pairs(root):
         with prefix_errors(pair.image):
             picture = read_pixels(pair.image)
-        with prefix_errors(pair.mask):
-            mask = read_pixels(pair.mask, palette_as_labels=True)
-            if mask.shape != picture.shape:
-                raise InputError(
-                    f"its size {mask.shape[::-1]} differs from its picture's {picture.shape[::-1]}; "
-                    "save it the same way up and at the same size"
-                )
-            fluid = _fluid_in(mask, label)
-            _check_fluid(picture, fluid)
+        fluid = read_fluid(pair.mask, picture, label)
         has_fluid |= bool(fluid.any())
-        yield LabelledPicture(
-            pair.image,
-            pair.patient,
-            fold=None,
-            picture=picture,
-            pockets=tips_of_mask(fluid),
-            fluid=fluid.astype(np.uint8) * 255,
-        )
+        yield LabelledPicture(pair.image, pair.patient, None, picture, tips_of_mask(fluid), fluid)
     if label is not None and not has_fluid:
         raise InputError(f"label={label} occurs in no mask of {root / 'masks'}; name the value that marks the fluid")
 
 
-def _check_fluid(picture: np.ndarray, fluid: np.ndarray) -> None:
-    if fluid.mean() > LARGEST_FLUID_SHARE:
-        raise InputError("marks most of the picture as fluid; invert it, or name the fluid's value with label=N")
-    if turn := wrong_turn([picture[None]], [fluid[None]], GAIN_IN_ONE_BSCAN):
-        raise InputError(f"it seems {turn.cause} against its picture; save it the same way up")
-
-
-def _fluid_in(mask: np.ndarray, label: int | None) -> np.ndarray:
-    if label is not None:
-        return mask == label
-    if 2 < len(np.unique(mask)) < SOFT_MASK_LEVELS:
-        raise InputError("holds several labels; name the fluid's with label=N")
-    return mask > mask.max() / 2
-
-
-def tips_of_mask(fluid: np.ndarray) -> np.ndarray:
-    """Find the two tips of each connected region, the widest first: (pocket, side, xy)."""
-    count, regions, stats, _ = cv2.connectedComponentsWithStats(fluid.astype(np.uint8))
-    widths = stats[:, cv2.CC_STAT_WIDTH]
-    pockets = []
-    for region in sorted(range(1, count), key=lambda region: -widths[region]):  # region 0 is the background
-        if stats[region, cv2.CC_STAT_AREA] < SMALLEST_POCKET_AREA:
-            continue
-        first_column = stats[region, cv2.CC_STAT_LEFT]
-        last_column = first_column + widths[region] - 1
-        pockets.append([_tip_in_column(regions, region, first_column), _tip_in_column(regions, region, last_column)])
-    return np.array(pockets, float).reshape(-1, 2, 2)
-
-
-def _tip_in_column(regions: np.ndarray, region: int, x: int) -> tuple[float, float]:
-    """Take a region's lowest pixel in a column, or NaN if that column is at the picture's side."""
-    _, width = regions.shape
-    if not SIDE_MARGIN <= x < width - SIDE_MARGIN:
-        return np.nan, np.nan
-    return x, np.flatnonzero(regions[:, x] == region).max()
+def _read_decoys(root: Path) -> Iterator[LabelledPicture]:
+    """A patient is a folder of pictures, or a picture that is in none."""
+    for name, path in scans_by_name(root).items():
+        with prefix_errors(path):
+            picture = read_pixels(path)
+        patient = Path(name).parts[0] if path.parent != root else path.name.lower()
+        yield LabelledPicture(path, patient, fold=None, picture=picture, pockets=np.zeros((0, 2, 2)), is_decoy=True)

@@ -42,7 +42,7 @@ class LesionPainter:
         self.strip = image[self.rows].astype(np.float32)
         self.heights = heights[self.rows]
 
-    def paint(self, flat: np.ndarray, spans: list[Span], damage: Damage) -> np.ndarray:
+    def paint(self, flat: np.ndarray, spans: list[Span], damage: Damage, severe: bool = False) -> np.ndarray:
         """Paint the lesion and its decoys. Returns the mask of its fluid, from 0 to 255."""
         vitreous = self._speckle(flat[_VITREOUS_ROWS]) + float(flat[_VITREOUS_ROWS].mean())
         tissue_grain = self._speckle(flat[_TISSUE_ROWS]) + 7 * smooth_noise(self.rng, self.strip.shape, cells=(40, 110))
@@ -53,7 +53,9 @@ class LesionPainter:
         self._fill_detachments(vitreous, tissue_grain)
         cyst_filling = vitreous + self.rng.uniform(0, 15)
         if self.rng.random() <= 0.25:
-            self._paint_cysts(cyst_filling)
+            self._paint_cysts(cyst_filling, centre=self.rng.uniform(0, WIDTH))
+        if severe and self.rng.random() <= 0.6:
+            self._paint_cysts(cyst_filling, centre=self.rng.uniform(*spans[0]) if spans else WIDTH / 2)
         if self.rng.random() <= 0.5:
             self._paint_bright_dots()
         self._cast_shadows()
@@ -101,14 +103,12 @@ class LesionPainter:
         filling = vitreous + 8 * rng.random() if is_serous else tissue_grain + rng.uniform(55, 130)
         self._blend(filling, self._between(1.5 - EPITHELIUM, self.outline.floor - EPITHELIUM))
 
-    def _paint_cysts(self, filling: np.ndarray) -> None:
+    def _paint_cysts(self, filling: np.ndarray, centre: float) -> None:
         """Paint a cluster of fluid spaces inside the retina, which are not CSCR pockets."""
         rng = self.rng
         underside_rows = self._rows_at(self.outline.lift)
         cysts = np.zeros_like(self.strip)
-        cluster = _scattered_columns(
-            rng, centre=rng.uniform(0, WIDTH), spread=rng.uniform(15, 100), count=int(rng.integers(1, 18))
-        )
+        cluster = _scattered_columns(rng, centre, spread=rng.uniform(15, 100), count=int(rng.integers(1, 18)))
         for x in cluster:
             half_height = int(rng.integers(3, 22))
             clearance = rng.uniform(5, 28)

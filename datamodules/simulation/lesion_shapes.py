@@ -18,12 +18,11 @@ Span = tuple[float, float]  # a first and a last column
 
 # These decide what counts as a pocket, and so where its tips are labelled. All are in pixels.
 THINNEST_SEEN = 0.6  # a wedge closes where it is thinner
-LONGEST_BREAK = 4  # open columns no further apart than this are one stretch of fluid
+LONGEST_BREAK = 4  # open columns no further apart than this are one pocket
 CLEAR_DEPTH = 3.5  # a stretch is a mere sliver unless it is deeper than this...
 FEWEST_CLEAR_COLUMNS = 10  # ...in at least this many columns
-LONGEST_CONTACT = 80  # where the roof touches the floor for longer, one pocket becomes two
 
-_LEAST_SEPARATION = 70  # between the spans that are placed at random
+_LEAST_SEPARATION = 30  # between the spans that are placed at random
 
 
 @dataclass(frozen=True)
@@ -65,8 +64,8 @@ def random_spans(rng: np.random.Generator, count: int) -> list[Span]:
 
 
 def _random_span(rng: np.random.Generator, may_be_wide: bool) -> Span:
-    is_wide = may_be_wide and rng.random() < 0.7
-    width = rng.uniform(120, 640) if is_wide else log_uniform(rng, 28, 220)
+    is_wide = may_be_wide and rng.random() < 0.6
+    width = rng.uniform(120, 640) if is_wide else log_uniform(rng, 24, 220)
     stays_inside = rng.random() < 0.85
     if stays_inside:
         margin = 8
@@ -84,7 +83,7 @@ def _are_apart(span: Span, other: Span) -> bool:
     return right + _LEAST_SEPARATION < other_left or left - _LEAST_SEPARATION > other_right
 
 
-def draw_outline(rng: np.random.Generator, spans: list[Span]) -> Outline:
+def draw_outline(rng: np.random.Generator, spans: list[Span], severe: bool = False) -> Outline:
     """Draw a pocket over each span, and the decoys round them. The pockets that show may differ from the spans."""
     depth = np.zeros(WIDTH)
     hanging = np.zeros(WIDTH)
@@ -94,6 +93,8 @@ def draw_outline(rng: np.random.Generator, spans: list[Span]) -> Outline:
         hanging += gap.hanging
 
     detachments = _epithelial_detachments(rng, spans)
+    if severe:
+        detachments = np.maximum(detachments, _large_detachment(rng, spans))
     floor = detachments + _epithelial_bumps(rng, under_fluid=depth > 0)
     # A detachment takes the fluid's place, and lifts the retina further only once it touches the roof.
     displaced = np.minimum(detachments, depth)
@@ -184,6 +185,16 @@ def _epithelial_detachments(rng: np.random.Generator, spans: list[Span]) -> np.n
     return height
 
 
+def _large_detachment(rng: np.random.Generator, spans: list[Span]) -> np.ndarray:
+    """Draw a tall or lumpy detachment of the epithelium that parts a pocket, or that the fluid leans on."""
+    left, right = spans[0] if spans else (100, WIDTH - 100)
+    width = log_uniform(rng, 50, 340)
+    centre = rng.uniform(left - width / 4, right + width / 4)
+    dome = _dome(centre - width / 2, centre + width / 2, power=rng.uniform(0.5, 1.4))
+    tallest = min(width * log_uniform(rng, 0.12, 0.9), 170)
+    return dome * tallest * np.exp(rng.uniform(0, 0.3) * wobble(rng, length=width / 3))
+
+
 def _epithelial_bumps(rng: np.random.Generator, under_fluid: np.ndarray) -> np.ndarray:
     """Roughen the epithelium in patches, which are more common under fluid."""
     patches = np.clip(wobble(rng, length=150) + under_fluid, 0, 1)
@@ -201,28 +212,18 @@ def _dry_rise(rng: np.random.Generator) -> np.ndarray:
 
 
 def _visible_pockets(depth: np.ndarray, spans: list[Span]) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Close the slivers too thin to see. Returns the depth that is left and each pocket's ends, the widest first.
-
-    A pocket carries on past a deposit or detached epithelium that touches its roof, unless they touch for long.
-    """
+    """Close the slivers too thin to see. Returns the depth that is left and each pocket's ends, the widest first."""
     visible_depth = np.zeros_like(depth)
     pockets = []
     for span in spans:
-        for columns in _runs(_visible_columns(depth, span), LONGEST_CONTACT):
-            pocket = slice(columns[0], columns[-1] + 1)
-            visible_depth[pocket] = depth[pocket]
-            pockets.append(pocket)
+        is_open = (depth > THINNEST_SEEN) & (inwards(*span) > 0)
+        for columns in _runs(np.flatnonzero(is_open), LONGEST_BREAK):
+            if np.count_nonzero(depth[columns] > CLEAR_DEPTH) >= FEWEST_CLEAR_COLUMNS:
+                pocket = slice(columns[0], columns[-1] + 1)
+                visible_depth[pocket] = depth[pocket]
+                pockets.append(pocket)
     pockets.sort(key=lambda pocket: pocket.stop - pocket.start, reverse=True)
     return visible_depth, [_ends(pocket) for pocket in pockets]
-
-
-def _visible_columns(depth: np.ndarray, span: Span) -> np.ndarray:
-    is_open = (depth > THINNEST_SEEN) & (inwards(*span) > 0)
-    is_visible = np.zeros_like(is_open)
-    for stretch in _runs(np.flatnonzero(is_open), LONGEST_BREAK):
-        if np.count_nonzero(depth[stretch] > CLEAR_DEPTH) >= FEWEST_CLEAR_COLUMNS:
-            is_visible[stretch] = True
-    return np.flatnonzero(is_visible)
 
 
 def _runs(columns: np.ndarray, longest_step: int) -> list[np.ndarray]:

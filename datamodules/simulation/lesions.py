@@ -14,6 +14,7 @@ from edgewalk.datamodules.simulation.lesion_shapes import COLUMNS, Outline, Span
 from edgewalk.datamodules.simulation.noise import wobble
 from edgewalk.datamodules.simulation.retina import ABOVE, BELOW, EPITHELIUM, smoothed
 from edgewalk.imaging.oct.bscans import WIDTH
+from edgewalk.imaging.oct.lesions import lesions_of
 
 
 @dataclass(frozen=True)
@@ -21,23 +22,32 @@ class Scene:
     """A B-scan with what is known of it. A tip that is off the image is NaN."""
 
     image: np.ndarray
-    pockets: np.ndarray  # (pocket, side, xy), the widest first
+    pockets: np.ndarray  # (pocket, side, xy); where only a lesion's tips are known, it counts as one pocket
     band: np.ndarray  # each column's row of the outer retina, roughly
     fluid: np.ndarray | None = None  # a mask, 0 to 255, where the outline is known
+    is_decoy: bool = False  # it shows what looks like a lesion, such as a macular hole, and where is not known
+
+    @property
+    def lesions(self) -> np.ndarray:
+        """The tips of each lesion, the widest first: (lesion, side, xy)."""
+        return lesions_of(self.pockets)
 
 
-def simulate_lesion(flat: np.ndarray, rng: np.random.Generator, pockets: int = 1) -> Scene:
-    """Simulate until a scene shows fluid, in at most that many pockets."""
+def simulate_lesion(flat: np.ndarray, rng: np.random.Generator, lesions: int = 1, severe: bool = False) -> Scene:
+    """Simulate until a scene shows fluid, in at most that many lesions."""
     while True:
-        scene = simulate(flat, rng, pockets)
-        if 0 < len(scene.pockets) <= pockets:
+        scene = simulate(flat, rng, lesions, severe)
+        if 0 < len(scene.lesions) <= lesions:
             return scene
 
 
-def simulate(flat: np.ndarray, rng: np.random.Generator, pockets: int | list[Span]) -> Scene:
-    """Make a flat retina diseased. `pockets` is how many to place at random, or each one's first and last column."""
+def simulate(flat: np.ndarray, rng: np.random.Generator, pockets: int | list[Span], severe: bool = False) -> Scene:
+    """Make a flat retina diseased. `pockets` is how many to place at random, or each one's first and last column.
+
+    `severe` adds a large detachment of the epithelium at the fluid, and often cysts above it.
+    """
     spans = random_spans(rng, pockets) if isinstance(pockets, int) else pockets
-    outline = draw_outline(rng, spans)
+    outline = draw_outline(rng, spans, severe)
     damage = _random_damage(rng, spans)
 
     rows_above = ABOVE + int(outline.lift.max())  # the image grows, to hold the lifted retina
@@ -46,7 +56,7 @@ def simulate(flat: np.ndarray, rng: np.random.Generator, pockets: int | list[Spa
     image = _lifted(flat, rng, heights, outline, damage.lost)
 
     painter = LesionPainter(image, rng, heights, outline)
-    fluid = painter.paint(flat, spans, damage)
+    fluid = painter.paint(flat, spans, damage, severe)
     band = rows_above - (outline.floor + outline.roof) / 2
     return Scene(image, _tips(outline, surface_row), band, fluid)
 

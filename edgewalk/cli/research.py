@@ -46,7 +46,7 @@ def evaluate(
         list[str] | None, Option(help="LV: how the model draws. Default: as the set's readers do, if it learned that.")
     ] = None,
     degraded: Annotated[
-        bool, Option("--degraded", help="LV: also measure how well doubt flags catch bad results.")
+        bool, Option("--degraded", help="Also score altered copies: for LV the doubt flags, for CSCR other exports.")
     ] = False,
 ) -> None:
     """Score a model on labelled data sets, as a new run."""

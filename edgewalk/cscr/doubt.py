@@ -3,7 +3,16 @@
 import numpy as np
 
 from edgewalk.cscr.finding import SIDES, Finding
-from edgewalk.flags import DOUBTFUL, DOUBTFUL_BELOW, FOR_INFORMATION, NOT_MEASURED, Flag, Reason, confidence_left
+from edgewalk.flags import (
+    DOUBTFUL,
+    DOUBTFUL_BELOW,
+    FOR_INFORMATION,
+    NOT_MEASURED,
+    WORTH_A_LOOK,
+    Flag,
+    Reason,
+    confidence_left,
+)
 
 DOUBTFUL_SPREAD = 4.0  # pixels; flags a third of simulated validation lesions, and 70% of their errors
 
@@ -23,10 +32,15 @@ NO_SCALE = Reason(
     "No µm are given, because {}. Give the right one with --pixel-size LATERAL,AXIAL in µm.",
 )
 RUNS_OFF = Reason("runs_off", FOR_INFORMATION, "The lesion runs off the {} of the picture, so it has no diameter.")
-OTHER_POCKETS = Reason("other_pockets", DOUBTFUL, "There are {} pockets; the widest is measured.")
-JOINED_POCKETS = Reason(
-    "joined_pockets", DOUBTFUL, "The roof touches the floor between the tips, so this may be two pockets."
+OTHER_LESIONS = Reason(
+    "other_lesions", WORTH_A_LOOK, "There are {} lesions. The tips are the widest one's, and the area is that of all."
 )
+SEVERAL_POCKETS = Reason("several_pockets", FOR_INFORMATION, "The tips span {} pockets, which count as one lesion.")
+HOLE = Reason(
+    "hole", DOUBTFUL, "The retina has a gap, as a macular hole does. Fluid without a roof is not taken for a lesion."
+)
+UPSIDE_DOWN = Reason("upside_down", FOR_INFORMATION, "It is upside down, and was turned over to be measured.")
+PARTLY_RETINA = Reason("partly_retina", DOUBTFUL, "No retina was found in much of its width.")
 MAY_BE_SEVERAL = Reason(
     "may_be_several",
     DOUBTFUL,
@@ -51,6 +65,12 @@ def judge(finding: Finding, may_be_several: bool = False) -> tuple[float, list[F
     flags = [MAY_BE_SEVERAL.flag()] if may_be_several else []
     if not finding.is_retina:
         flags.append(NOT_OCT.flag())
+    if finding.is_partly_retina:
+        flags.append(PARTLY_RETINA.flag())
+    if finding.is_upside_down:
+        flags.append(UPSIDE_DOWN.flag())
+    if finding.has_hole:
+        flags.append(HOLE.flag())
     if finding.certainty < DOUBTFUL_BELOW:
         flags.append(UNSURE_LESION.flag())
     if finding.found:
@@ -59,9 +79,9 @@ def judge(finding: Finding, may_be_several: bool = False) -> tuple[float, list[F
                 flags.append(RUNS_OFF.flag(name, side=name))
             if tip_confidences[side] < DOUBTFUL_BELOW:
                 flags.append(UNSURE_TIP.flag(name, side=name))
-    if finding.other_pockets:
-        flags.append(OTHER_POCKETS.flag(finding.other_pockets + 1))
-    if finding.joined:
-        flags.append(JOINED_POCKETS.flag())
+    if finding.pockets > 1:
+        flags.append(SEVERAL_POCKETS.flag(finding.pockets))
+    if finding.other_lesions:
+        flags.append(OTHER_LESIONS.flag(finding.other_lesions + 1))
     least_sure = float(min(finding.certainty, *tip_confidences))
     return confidence_left(least_sure, flags), flags

@@ -11,7 +11,7 @@ from edgewalk.cscr.lesion_maps import Evidence, read_evidence
 from edgewalk.imaging.contours import rescale
 from edgewalk.imaging.oct.bscans import WIDTH, resized
 from edgewalk.networks.blocks import device_of, mixed_precision
-from edgewalk.networks.ilm import CELL, AnchorIlm, DenseIlm, LesionMaps, decode_tips
+from edgewalk.networks.ilm import CELL, FLUID_CELL, AnchorIlm, DenseIlm, LesionMaps, decode_tips
 
 COARSEST_STRIDE = 32  # of either ILM, in the pixels of its input
 DENSE_WIDTH = 768  # whole cells at every level of the network
@@ -33,20 +33,24 @@ def find_with_anchors(network: AnchorIlm, image: np.ndarray, width: int) -> Find
     certainty, best = lesion_chances.max(0)
     tips_in_input = decode_tips(detections.tips[0, best], detections.anchors[best])
     tips = rescale(tips_in_input.cpu().numpy().astype(float), zoom)
-    return Finding(found=True, certainty=float(certainty), tips=clip_to_image(tips, image))
+    return Finding(found=True, certainty=float(certainty), tips=clip_to_image(tips, image), outlines=None)
 
 
 @torch.no_grad()
-def find_with_maps(network: DenseIlm, image: np.ndarray) -> Finding:
-    """Read the maps of the scan and of its mirror image together, so that either gives the same answer."""
+def evidence_of(network: DenseIlm, image: np.ndarray) -> tuple[Evidence, np.ndarray]:
+    """Map the scan and its mirror image together, so that either gives the same answer. Also returns the maps' zoom."""
     half_size, half_size_zoom = _network_input(image, DENSE_WIDTH // 2, device_of(network))
     with mixed_precision(half_size.device):
         padded_maps = network.eval()(torch.cat([half_size, half_size.flip(3)]))
     zoom = half_size_zoom / 2  # the maps are in the pixels of a scan that is `DENSE_WIDTH` wide
     _, zoom_y = zoom
-    rows = math.ceil(len(image) / zoom_y / CELL)
-    maps = LesionMaps._make(padded[..., :rows, :] for padded in padded_maps)
-    return read_evidence(_average_views(maps), zoom)
+    height = round(len(image) / zoom_y)
+    maps = LesionMaps._make(padded[..., : math.ceil(height / CELL), :] for padded in padded_maps)
+    return _average_views(maps._replace(fluid=padded_maps.fluid[:, : height // FLUID_CELL])), zoom
+
+
+def find_with_maps(network: DenseIlm, image: np.ndarray) -> Finding:
+    return read_evidence(*evidence_of(network, image))
 
 
 def _network_input(image: np.ndarray, width: int, device: torch.device) -> tuple[Tensor, np.ndarray]:
@@ -66,11 +70,13 @@ def _average_views(maps: LesionMaps) -> Evidence:
     votes, mirrored_votes = maps.votes.cpu().numpy()
     reverse_x = np.array([-1, 1])[:, None, None]
     return Evidence(
-        lesion=_chances_by_view(maps.pocket.logsumexp(1)).mean(0),
+        lesion_by_view=_chances_by_view(maps.pocket.logsumexp(1)),
         retina=_chances_by_view(maps.retina).mean(0),
         fluid=_chances_by_view(maps.fluid).mean(0),
         heat=(heat + np.flip(mirrored_heat, 0)) / 2,
         votes=(votes + np.flip(mirrored_votes, (0, -1)) * reverse_x) / 2,
+        hole=_chances_by_view(maps.hole).mean(0),
+        upside_down=_chances_by_view(maps.upside_down).mean(0),
     )
 
 

@@ -14,7 +14,9 @@ import numpy as np
 from edgewalk.cscr.answer import Answer, Measurement, Point
 from edgewalk.cscr.doubt import KEEPS_ANGLE, NOT_A_B_SCAN, NOT_OCT, UNREADABLE, judge, tip_confidence
 from edgewalk.cscr.finding import Finding
+from edgewalk.cscr.fluid_edges import simple_rings
 from edgewalk.cscr.model import CscrModel
+from edgewalk.cscr.outlines import deepest_line, overlap, span_of
 from edgewalk.cscr.result import Examination
 from edgewalk.cscr.scales import ScaledScan, withhold_impossible_scales
 from edgewalk.cscr.screening import SEVERAL_SCANS, screen
@@ -73,7 +75,7 @@ def measure_examination(
     scaled = []
     fundus = None
     while batch := list(itertools.islice(prepared, SCANS_AT_ONCE)):
-        images = [denoise(one.scan.image) if model.settings.denoise else one.scan.image for one in batch]
+        images = [denoise(one.input.image) if model.settings.denoise else one.input.image for one in batch]
         for one, finding in zip(batch, model.find(images), strict=True):
             _record(one, finding)
             shows_retina = bool(one.measurement.jpeg)
@@ -98,7 +100,8 @@ def measure_examination(
 
 class _Prepared(NamedTuple):
     measurement: Measurement  # to be filled
-    scan: BScan
+    scan: BScan  # in the picture's proportions
+    input: BScan  # in those that the model takes
     may_be_b_scan: bool
     fundus: np.ndarray | None
     has_placeholder_size: bool
@@ -165,7 +168,8 @@ class _ExaminationReader:
             return None
         measurement.box = list(scan.box)
         has_placeholder_size = image.has_placeholder_size and not pixel_um
-        return _Prepared(measurement, scan, may_be_b_scan, fundus, has_placeholder_size, may_be_several)
+        model_input = self.model.as_input(scan, image.pixels)
+        return _Prepared(measurement, scan, model_input, may_be_b_scan, fundus, has_placeholder_size, may_be_several)
 
 
 def _fundus_jpeg(fundus: np.ndarray) -> bytes:
@@ -198,7 +202,7 @@ def _record_no_retina(measurement: Measurement, may_be_b_scan: bool) -> None:
 
 def _record(prepared: _Prepared, finding: Finding) -> None:
     """Fill in a measurement from what was found, in the file's own pixels."""
-    measurement, scan = prepared.measurement, prepared.scan
+    measurement, scan = prepared.measurement, prepared.input
 
     def in_file(points: np.ndarray) -> list:
         inside = scan.to_picture(points).clip(0, np.subtract(measurement.size, 1))
@@ -210,10 +214,10 @@ def _record(prepared: _Prepared, finding: Finding) -> None:
     if finding.is_several_scans:
         measurement.flags = [UNREADABLE.flag(SEVERAL_SCANS)]
         return
-    if not finding.is_retina:
+    if not finding.is_retina or (finding.is_partly_retina and not prepared.may_be_b_scan):
         _record_no_retina(measurement, prepared.may_be_b_scan)
         return
-    measurement.jpeg = _jpeg(scan.image)  # only now: a picture without a retina may show a name
+    measurement.jpeg = _jpeg(prepared.scan.image)  # only now: a picture without a retina may show a name
     measurement.confidence, measurement.flags = judge(finding, prepared.may_be_several)
     if not finding.found:
         measurement.status = "none"
@@ -223,5 +227,8 @@ def _record(prepared: _Prepared, finding: Finding) -> None:
     left_confidence, right_confidence = tip_confidence(finding.spread).round(3).tolist()
     measurement.left_confidence = left_confidence if measurement.left else None
     measurement.right_confidence = right_confidence if measurement.right else None
-    measurement.height_line = in_file(finding.height_line) if np.isfinite(finding.height_line).all() else None
+    span = (measurement.left or [-np.inf])[0], (measurement.right or [np.inf])[0]
+    outlines = simple_rings([scan.to_picture(outline) for outline in finding.outlines or ()], grid=0.1)
+    measurement.outlines = [outline.round(1).tolist() for outline in outlines]
+    measurement.height_line = deepest_line([one for one in measurement.outlines if overlap(span_of(one), span)])
     measurement.paths = [in_file(path) for path in finding.paths]

@@ -8,8 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from edgewalk.baselines.gbcm import correct_tip
-from edgewalk.cscr.finding import LEFT, RIGHT, SIDES, Finding
+from edgewalk.cscr.finding import SIDES, Finding
 from edgewalk.cscr.locating import clip_to_image, find_with_anchors, find_with_maps
+from edgewalk.imaging.oct.bscans import BScan
+from edgewalk.imaging.oct.lesions import LEFT, RIGHT
+from edgewalk.imaging.oct.proportions import at_standard_height
 from edgewalk.models.model import Model
 from edgewalk.networks.blocks import device_of
 from edgewalk.networks.ilm import AnchorIlm, DenseIlm
@@ -31,7 +34,7 @@ class CscrModel(Model[CscrModelSettings]):
         ilm = settings.ilm
         # Each network starts from the same random state, whichever others are built beside it.
         with torch.random.fork_rng([]):
-            self.ilm = AnchorIlm(ilm.backbone, ilm.channels) if ilm.backbone else DenseIlm(ilm.widths)
+            self.ilm = AnchorIlm(ilm.backbone, ilm.channels) if ilm.backbone else DenseIlm(ilm.widths, ilm.fine_maps)
         self.agents = nn.ModuleDict()
         if agent := settings.agent:
             self.rules = agent.rules
@@ -40,8 +43,12 @@ class CscrModel(Model[CscrModelSettings]):
                 body = patch_encoder(OBSERVED_LAYERS, self.rules.patch, agent.width)
                 self.agents[name] = QNetwork(body, 8 * agent.width, len(self.rules.moves), agent.dueling)
 
+    def as_input(self, scan: BScan, picture: np.ndarray) -> BScan:
+        """Give a picture's scan the proportions that this model learned on."""
+        return at_standard_height(scan, picture) if self.settings.standard_height else scan
+
     def locate(self, image: np.ndarray) -> Finding:
-        """Find a prepared scan's lesion with the ILM alone."""
+        """Find a prepared scan's lesion with the ILM alone. Of a scan that is upside down, it finds only that."""
         if isinstance(self.ilm, AnchorIlm):
             width, _ = self.settings.ilm.input
             return find_with_anchors(self.ilm, image, width)
@@ -50,12 +57,20 @@ class CscrModel(Model[CscrModelSettings]):
     def find(self, images: Sequence[np.ndarray], correct: bool = True) -> list[Finding]:
         """Find the lesions in prepared scans. With `correct=False` the tips are the ILM's own."""
         findings = [self.locate(image) for image in images]
+        upright = list(images)
+        turned = [index for index, finding in enumerate(findings) if finding.is_upside_down]
+        for index in turned:
+            upright[index] = cv2.flip(images[index], 0)
+            findings[index] = self.locate(upright[index])
+            findings[index].is_upside_down = True
         for finding in findings:
             finding.starts = finding.tips.copy()
         if correct:
             for side in (LEFT, RIGHT):
                 with_tip = [index for index, finding in enumerate(findings) if finding.has_tip(side)]
-                self._correct([images[index] for index in with_tip], [findings[index] for index in with_tip], side)
+                self._correct([upright[index] for index in with_tip], [findings[index] for index in with_tip], side)
+        for index in turned:
+            findings[index].turn_over(len(images[index]))
         return findings
 
     def walk(self, agent: nn.Module, windows: Tensor, scenes: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:

@@ -67,9 +67,11 @@ def _may_be_b_scan(picture: np.ndarray, scan: BScan, looks: Looks) -> bool:
 
 def _shows_retina(panel: np.ndarray, model: CscrModel) -> bool:
     try:
-        return model.locate(prepare_bscan(panel).image).is_retina
+        scan = prepare_bscan(panel)
     except InputError:
         return False
+    finding = model.locate(model.as_input(scan, panel).image)
+    return finding.is_retina and not finding.is_partly_retina
 
 
 def _fundus_of(image: OctImage, scan: BScan) -> np.ndarray | None:

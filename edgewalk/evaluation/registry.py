@@ -80,9 +80,15 @@ KEY_POINT_SCORES = (
     Score("unanswered", "Unanswered", 3),
     Score("correction_rate", "Corrected", 3),
     Score("diameter_error", "Diameter error", 1),
+    Score("outline_dice", "Outline Dice", 3),
+    Score("area_error", "Area error", 3),
     Score("false_alarms_normal", "False alarms, normal", 3),
     Score("false_alarms_without_fluid", "False alarms, other", 2),
-    Score("errors_flagged", "Errors flagged", 2, in_summary=False),
+    Score("false_alarms_decoys", "False alarms, decoys", 2),
+    Score("sure_alarms_decoys", "Decoys taken without doubt", 2),
+    Score("no_retina", "No retina found", 3, in_comparison=False),
+    Score("errors_flagged", "Errors flagged", 2),
+    Score("good_scans_flagged", "Good scans flagged", 2),
     Score("scans_flagged", "Scans flagged", 2, in_summary=False),
     Score("lesion_scans_flagged", "Lesion scans flagged", 2, in_summary=False, in_comparison=False),
     Score("simulated/aed", "Simulated AED", 2, in_summary=False),
@@ -103,6 +109,6 @@ MEAN_SHAPE = Variant("mean_shape", "mean shape")
 SIMULATED = Variant("simulated", "simulated")
 
 
-def simulated_lesions_tag(part: str) -> str:
-    """Name the tag of a run whose `val` or `test` scans have no real lesion, so that simulated ones stand in."""
-    return f"{part}_lesions"
+def simulated_lesions_tag(prefix: str) -> str:
+    """Name the tag of a run whose scans below this prefix, such as `val`, have no real lesion but simulated ones."""
+    return f"{prefix}_lesions"

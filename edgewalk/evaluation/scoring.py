@@ -11,6 +11,7 @@ from edgewalk.console import tell
 from edgewalk.cscr.model import CscrModel
 from edgewalk.datamodules.cscr.data import LabelledScan, seeds_of
 from edgewalk.datamodules.cscr.scenes import simulated_scans
+from edgewalk.datamodules.cscr.sources import DECOYS
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.sets import DataSet
 from edgewalk.evaluation.cscr_pictures import paths_picture
@@ -27,12 +28,14 @@ from edgewalk.evaluation.lv_scores import (
     whole_image_summary,
     without_sizes,
 )
+from edgewalk.evaluation.other_exports import score_other_exports
 from edgewalk.evaluation.registry import DEFAULT_CONVENTION, MEAN_SHAPE, SIMULATED, WITHOUT_AGENT, simulated_lesions_tag
 from edgewalk.evaluation.sets import ALL_SETS, set_places, set_tags
 from edgewalk.lv.model import LVModel
 from edgewalk.tracking.runs import TrackedRun
 
 SIMULATION_SEEDS = {"val": 10**6, "test": 10**6 + 1}  # apart from any training seed
+EXPORT_SCORES_SHOWN = ("aed", "within_10px", "unanswered", "outline_dice", "false_alarms_decoys", "sure_alarms_decoys")
 
 
 def log_lv_scores(
@@ -103,16 +106,34 @@ def log_doubt_check(run: TrackedRun, model: LVModel, sets: Sequence[DataSet], ex
         tell(place.label("Doubt flags") + ": " + ", ".join(f"{key} {value:.3g}" for key, value in rates.items()))
 
 
-def log_cscr_scores(run: TrackedRun, model: CscrModel, scans: list[LabelledScan], part: str, simulated: int) -> None:
-    """Score the scans, and lesions simulated on their normal ones. With no real lesion, those stand for both."""
-    tell(f"  scoring {len(scans)} {part} scans and {simulated} simulated lesions")
-    simulations = as_scans(simulated_scans(seeds_of(scans, part), simulated, SIMULATION_SEEDS[part]))
-    if any(len(scan.scene.pockets) for scan in scans):
-        _log_key_points(run, model, scans, part)
-        _log_key_points(run, model, simulations, f"{part}/{SIMULATED.key}")
-    else:
-        run.set_tag(simulated_lesions_tag(part), "simulated")
-        _log_key_points(run, model, simulations + scans, part)
+def log_cscr_scores(
+    run: TrackedRun, model: CscrModel, sets: Sequence[DataSet], scans: list[LabelledScan], part: str, simulated: int
+) -> None:
+    """Score each set's scans apart."""
+    for data_set, place in zip(sets, set_places(set_tags(sets)), strict=True):
+        if not (own := data_set.own(scans)):
+            continue
+        prefix = place.prefix(part)
+        if data_set.layout == DECOYS:
+            tell(place.label(f"  scoring {len(own)} {part} scans"))
+            _log_key_points(run, model, own, prefix)
+            continue
+        tell(place.label(f"  scoring {len(own)} {part} scans and {simulated} simulated lesions"))
+        simulations = as_scans(simulated_scans(seeds_of(own, part), simulated, SIMULATION_SEEDS[part]))
+        if any(len(scan.scene.pockets) for scan in own):
+            _log_key_points(run, model, own, prefix)
+            _log_key_points(run, model, simulations, f"{prefix}/{SIMULATED.key}")
+        else:  # lesions that are simulated on its normal scans stand in for real ones
+            run.set_tag(simulated_lesions_tag(prefix), "simulated")
+            _log_key_points(run, model, simulations + own, prefix)
+
+
+def log_other_exports(run: TrackedRun, model: CscrModel, sets: Sequence[DataSet], scans: list[LabelledScan]) -> None:
+    for data_set, place in zip(sets, set_places(set_tags(sets)), strict=True):
+        for name, scores in score_other_exports(model, data_set.own(scans)).items():
+            run.log_metrics(scores, f"{place.prefix('test')}/saved_as/{name}/")
+            shown = (f"{key} {scores[key]:.3g}" for key in EXPORT_SCORES_SHOWN if key in scores)
+            tell(f"{place.label(name)}: {', '.join(shown)}")
 
 
 def _log_key_points(run: TrackedRun, model: CscrModel, scans: Sequence[LabelledScan], prefix: str) -> None:

@@ -56,7 +56,7 @@ def _table(run: Run, place: SetPlace) -> Table | None:
     asked_for = run.data.params.get("split", "None")  # `evaluate` logs any split under `test/`
     for part, variants in VARIANTS.items():
         name = part if asked_for == "None" else asked_for
-        note = " (simulated)" if simulated_lesions_tag(part) in run.data.tags else ""
+        note = " (simulated)" if simulated_lesions_tag(place.prefix(part)) in run.data.tags else ""
         headings[place.prefix(part)] = name + note
         for variant in variants:
             headings[f"{place.prefix(part)}/{variant.key}"] = f"{name}, {variant.label}{note}"

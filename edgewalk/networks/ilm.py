@@ -33,6 +33,7 @@ BOX_WIDTH = slice(2, 3)
 
 # The dense ILM.
 CELL = 4  # scan pixels a side in its maps
+FLUID_CELL = 2  # in its map of the fluid
 VOTE_UNIT = 8.0  # scan pixels
 PRIOR_LOGIT = -4.0  # most cells hold nothing, so its maps start at about 2%
 # The channels of its head; `LesionMaps` describes them.
@@ -41,6 +42,11 @@ RETINA_CHANNEL = 1
 FLUID_CHANNEL = 2
 HEAT_CHANNELS = slice(3, 5)
 VOTE_CHANNELS = slice(5, 9)
+# Those of its second head, if it has `fine_maps`.
+QUARTER_CHANNELS = slice(0, 4)  # what each quarter of a cell adds to the fluid's logit
+HOLE_CHANNEL = 4
+UPSIDE_DOWN_CHANNEL = 5
+NEVER_LOGIT = -20.0  # what an ILM without that head says of both
 
 
 def _standardise(images: Tensor) -> Tensor:
@@ -141,30 +147,44 @@ class LesionMaps(NamedTuple):
 
     pocket: Tensor  # (n, y, x): evidence that the cell's column crosses a pocket
     retina: Tensor  # (n, y, x)
-    fluid: Tensor  # (n, y, x)
+    fluid: Tensor  # (n, y, x), at one cell for every 2 x 2
     heat: Tensor  # (n, side, y, x): nearness of a left or right tip
     votes: Tensor  # (n, side, xy, y, x): the way from the cell's centre to that tip, in scan pixels
+    hole: Tensor  # (n, y, x): the retina is missing here, above epithelium that shows
+    upside_down: Tensor  # (n, y, x); it means something only on the retina
 
 
 class DenseIlm(nn.Module):
     """Sees each pocket as a whole, as a run of columns, so that a tip cannot stray far from its lesion."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], fine_maps: bool = False) -> None:
         super().__init__()
         self.body = UNet(1, widths, stride=2)
         self.head = nn.Conv2d(widths[0], VOTE_CHANNELS.stop, kernel_size=1)
         logit_biases = self.head.bias[: VOTE_CHANNELS.start]  # type: ignore[index]
         nn.init.constant_(logit_biases, PRIOR_LOGIT)
+        self.fine_head = nn.Conv2d(widths[0], UPSIDE_DOWN_CHANNEL + 1, kernel_size=1) if fine_maps else None
+        if self.fine_head:
+            nn.init.constant_(self.fine_head.bias[HOLE_CHANNEL:], PRIOR_LOGIT)  # type: ignore[index]
 
     def forward(self, half_size: Tensor) -> LesionMaps:
         """Read scans at half their size."""
-        maps = self.head(self.body(_standardise(half_size))).float().contiguous()
+        features = self.body(_standardise(half_size))
+        maps = self.head(features).float().contiguous()
+        fluid = F.interpolate(maps[:, FLUID_CHANNEL, None], scale_factor=CELL // FLUID_CELL, mode="bilinear")
+        hole = upside_down = torch.full_like(maps[:, RETINA_CHANNEL], NEVER_LOGIT)
+        if self.fine_head:
+            fine = self.fine_head(features).float().contiguous()
+            fluid = fluid + F.pixel_shuffle(fine[:, QUARTER_CHANNELS], CELL // FLUID_CELL)
+            hole, upside_down = fine[:, HOLE_CHANNEL], fine[:, UPSIDE_DOWN_CHANNEL]
         return LesionMaps(
             pocket=maps[:, POCKET_CHANNEL],
             retina=maps[:, RETINA_CHANNEL],
-            fluid=maps[:, FLUID_CHANNEL],
+            fluid=fluid.squeeze(1),
             heat=maps[:, HEAT_CHANNELS],
             votes=maps[:, VOTE_CHANNELS].unflatten(1, (2, 2)) * VOTE_UNIT,
+            hole=hole,
+            upside_down=upside_down,
         )
 
 

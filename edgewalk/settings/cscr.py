@@ -41,6 +41,8 @@ class IlmSettings(StageSettings):
     """Dense ILM: channels at each level of its U-Net."""
     crop: ImageSize
     """Dense ILM: the size of its training crops, in scan pixels."""
+    fine_maps: Switch = False
+    """Dense ILM: a second head, for a finer outline, for holes in the retina and for which way up the scan is."""
     channels: Annotated[int, Field(strict=True, ge=4, multiple_of=4), must_be("a multiple of 4")]
     """Anchor ILM: of its feature pyramid."""
     input: ImageSize
@@ -103,6 +105,7 @@ class CscrModelSettings(Settings):
     """What `model.json` holds."""
 
     denoise: Switch
+    standard_height: Switch = False
     ilm: IlmSettings
     gbcm: GbcmSettings | None
     agent: KeyPointAgentSettings | None
@@ -124,6 +127,10 @@ class CscrSettings(Settings):
     """Simulated normal scans, where no data is named. One trains, and it takes another to score on."""
     denoise: Switch
     """Run BM3D on every scan, as the paper does."""
+    standard_height: Switch = False
+    """Bring every scan to the same proportions, whatever the device's. Otherwise each keeps its own."""
+    complications: Switch = False
+    """Also train on turbid fluid, large detachments of the epithelium, deep shadows and coarse sampling."""
     real_share: Share
     """Of samples, where there are real scans. The others are simulated."""
     lesions_aside: Share
@@ -156,6 +163,7 @@ class CscrSettings(Settings):
         """Pick the settings of the parts that are switched on."""
         return CscrModelSettings(
             denoise=self.denoise,
+            standard_height=self.standard_height,
             ilm=self.ilm,
             gbcm=self.gbcm_settings[self.gbcm_backbone] if self.gbcm else None,
             agent=self.agent if self.agents else None,

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from edgewalk.errors import InputError
 from edgewalk.settings.base import Count, CountOrZero, Settings, Switch, Text, must_be
 from edgewalk.settings.cscr import CscrSettings
 from edgewalk.settings.lv import TRACER, LVSettings
@@ -79,10 +78,9 @@ class RunSettings(Settings):
         return str(Path(folders).expanduser()) if folders else None
 
     @model_validator(mode="after")
-    def _sets_suit_the_task(self) -> Self:
+    def _sets_are_described(self) -> Self:
         check_distinct(self.data_folders)
-        if len(self.sets) > 1 and self.task == "cscr":
-            raise InputError(f"task=cscr trains on one data set, and data= names {len(self.sets)}; name only one")
+        _ = self.sets  # checks that each list has a value for each set
         return self
 
     @model_validator(mode="after")

@@ -91,7 +91,7 @@ def _unread_in_cscr(settings: RunSettings) -> Unread:
 
 def _unread_by_ilm(cscr: CscrSettings) -> Unread:
     if cscr.ilm.backbone:
-        for key in ("cscr.ilm.widths", "cscr.ilm.crop"):
+        for key in ("cscr.ilm.widths", "cscr.ilm.crop", "cscr.ilm.fine_maps"):
             yield key, "needs cscr.ilm.backbone=null, the dense ILM"
     else:
         for key in ("cscr.ilm.channels", "cscr.ilm.input"):

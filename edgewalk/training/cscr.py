@@ -10,11 +10,11 @@ from torch import Tensor
 
 from edgewalk.cscr.finding import SIDES
 from edgewalk.cscr.model import CscrModel
-from edgewalk.datamodules.copies import check_stated_parts, find_copies, without_copies
-from edgewalk.datamodules.cscr.data import LabelledScan, load_oct_data, seeds_of
+from edgewalk.datamodules.cscr.data import NO_TEST_FOLD, LabelledScan, seeds_of
 from edgewalk.datamodules.cscr.samples import AnchorSamples, DenseSamples
 from edgewalk.datamodules.cscr.scenes import SceneSource
-from edgewalk.datamodules.sets import DataSet, convention_of
+from edgewalk.datamodules.cscr.sets import OctSets
+from edgewalk.datamodules.sets import DataSet
 from edgewalk.evaluation.scoring import SIMULATION_SEEDS, log_cscr_scores
 from edgewalk.lightning_modules.dqn import DQNModule
 from edgewalk.lightning_modules.ilm import AnchorIlmModule, DenseIlmModule
@@ -23,35 +23,27 @@ from edgewalk.rl.key_points import VALIDATION_OFFSETS, WINDOW, KeyPointSearch
 from edgewalk.settings.run import RunSettings
 from edgewalk.tracking import store
 from edgewalk.tracking.runs import TrackedRun
-from edgewalk.training.oct_folders import check_oct_folder
+from edgewalk.training.oct_folders import check_oct_folders
 from edgewalk.training.stages import Stage, StageTrainer
 from edgewalk.training.task import Task, note_pseudonyms
-
-NO_TEST_FOLD = 0
 
 
 class CscrTask(Task[CscrModel, LabelledScan]):
     def __init__(self, settings: RunSettings) -> None:
         cscr = settings.cscr
-        cache = store.home() / "cache"
-        (given,) = settings.sets
-        data = load_oct_data(given.folder, cache, given.label, cscr.denoise, cscr.drawn_retinas)
-        if given.folder:
-            check_oct_folder(given.folder)
-        copies = find_copies(data.scans) if settings.data else []
-        check_stated_parts(copies, data.stated_parts)
-        note_pseudonyms(data.key, data.scans)
-        self._folds = sorted({scan.fold for scan in data.scans})
+        loaded = OctSets(settings.sets, store.home() / "cache", cscr.denoise, cscr.standard_height, cscr.drawn_retinas)
+        check_oct_folders(settings.data_folders, loaded.data)
+        self._folds = loaded.folds or [NO_TEST_FOLD]
         fold = settings.fold
         if fold is None:
             fold = self._folds[0] if len(self._folds) > 1 else NO_TEST_FOLD
+        self.parts = loaded.split(fold, cscr.lesions_aside)
+        note_pseudonyms(loaded.key, loaded.scans)
 
         self.settings = settings.replace(fold=fold)
-        name = convention_of(given, data.layout)
-        self.sets = [DataSet(name, data.layout, name, frozenset(scan.patient for scan in data.scans))]
-        self.data_key = data.key
-        self.listing_key = data.listing_key
-        self.parts = without_copies(data.split(fold, cscr.lesions_aside), copies)
+        self.sets = loaded.sets
+        self.data_key = loaded.key
+        self.listing_key = loaded.listing_key
         self.model_settings = cscr.for_model()
 
     @property
@@ -59,10 +51,14 @@ class CscrTask(Task[CscrModel, LabelledScan]):
         return self.model_settings.system_name
 
     def describe_split(self) -> str:
-        return ", ".join(f"{len(scans)} {part}" for part, scans in self.parts.items()) + " scans"
+        def counts(data_set: DataSet) -> str:
+            return ", ".join(f"{len(data_set.own(scans))} {part}" for part, scans in self.parts.items()) + " scans"
+
+        return self._describe_sets(counts)
 
     def describe_training_data(self) -> str:
-        return f"{len(self.parts['train'])} scans and lesions simulated on them"
+        scans = self._describe_sets(lambda data_set: f"{len(data_set.own(self.parts['train']))} scans")
+        return f"{scans} and lesions simulated on them"
 
     def folds(self) -> list[int]:
         return self._folds
@@ -72,17 +68,18 @@ class CscrTask(Task[CscrModel, LabelledScan]):
 
     def log_scores(self, model: CscrModel, run: TrackedRun, part: str) -> None:
         counts = self.settings.cscr.simulated_scans
-        log_cscr_scores(run, model, self.parts[part], part, counts.val if part == "val" else counts.test)
+        log_cscr_scores(run, model, self.sets, self.parts[part], part, counts.val if part == "val" else counts.test)
 
     def fit(self, model: CscrModel, trainer: StageTrainer) -> None:
-        real_share = self.settings.cscr.real_share
-        trainer.fit(Stage("ilm", model.ilm, model.settings.ilm, real_share, partial(self._prepare_ilm, model)))
+        cscr = self.settings.cscr
+        scenes = [cscr.real_share, "complications"] if cscr.complications else cscr.real_share
+        trainer.fit(Stage("ilm", model.ilm, model.settings.ilm, scenes, partial(self._prepare_ilm, model)))
         if model.settings.agent is None:
             return
         # Agents start from offsets round the true tip, so they do not depend on the ILM.
         for name, agent in model.agents.items():
             prepare = partial(self._prepare_agent, model, name, trainer.device)
-            trainer.fit(Stage(f"agent_{name}", agent, model.settings.agent, real_share, prepare))
+            trainer.fit(Stage(f"agent_{name}", agent, model.settings.agent, scenes, prepare))
 
     @cached_property
     def _training_scenes(self) -> SceneSource:
@@ -94,8 +91,9 @@ class CscrTask(Task[CscrModel, LabelledScan]):
 
     def _scene_source(self, part: str, seed: int, reuse: bool) -> SceneSource:
         scans = self.parts[part]
-        scenes = [scan.scene for scan in scans]
-        return SceneSource(scenes, seeds_of(scans, part), self.settings.cscr.real_share, seed, reuse)
+        by_set = [[scan.scene for scan in data_set.own(scans)] for data_set in self.sets]
+        cscr = self.settings.cscr
+        return SceneSource(by_set, seeds_of(scans, part), cscr.real_share, seed, reuse, cscr.complications)
 
     def _prepare_ilm(self, model: CscrModel) -> tuple[LightningModule, LightningDataModule]:
         settings = model.settings.ilm

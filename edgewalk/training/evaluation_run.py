@@ -1,19 +1,19 @@
 """`edgewalk evaluate`: any model on any labelled set, as a run of its own."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from edgewalk.console import tell
 from edgewalk.cscr.model import CscrModel
 from edgewalk.datamodules.copies import AnyCase, check_stated_parts, find_copies
-from edgewalk.datamodules.cscr.data import load_oct_data
+from edgewalk.datamodules.cscr.sets import OctSets
 from edgewalk.datamodules.lv.sets import LVSets
 from edgewalk.datamodules.splits import PARTS, split_table
-from edgewalk.errors import InputError
+from edgewalk.errors import InputError, prefix_errors
 from edgewalk.evaluation.registry import MAIN_SCORE
-from edgewalk.evaluation.scoring import log_cscr_scores, log_doubt_check, log_lv_scores
+from edgewalk.evaluation.scoring import log_cscr_scores, log_doubt_check, log_lv_scores, log_other_exports
 from edgewalk.evaluation.sets import LAYOUTS_TAG, set_tags
 from edgewalk.evaluation.summary import print_summary
 from edgewalk.lv.model import LVModel
@@ -22,7 +22,7 @@ from edgewalk.models.model import Model, read_description
 from edgewalk.settings.sets import SetSettings
 from edgewalk.tracking import store
 from edgewalk.tracking.runs import RunRequest, TrackedRun, tracked_run
-from edgewalk.training.oct_folders import check_oct_folder
+from edgewalk.training.oct_folders import check_oct_folders
 from edgewalk.training.seen import patients_were, seen_patients
 from edgewalk.training.task import note_pseudonyms
 
@@ -45,6 +45,8 @@ def evaluate(model: str, task: str, options: Evaluation) -> str:
     values = [value for given in options.sets for value in (given.label, given.wall_label, given.rv_label)]
     if any(value is not None and value < 1 for value in values):
         raise InputError("--label, --wall-label and --rv-label must be at least 1, as 0 is the background")
+    if options.split not in (None, *PARTS, "all"):
+        raise InputError(f"--split {options.split} must be {', '.join(PARTS)} or all")
     with model_folder(model, task) as folder:
         if read_description(folder).task == LVModel.task:
             run = _evaluate_lv(LVModel.load(folder), options)
@@ -55,8 +57,6 @@ def evaluate(model: str, task: str, options: Evaluation) -> str:
 
 
 def _evaluate_lv(model: LVModel, options: Evaluation) -> TrackedRun:
-    if options.split not in (None, *PARTS, "all"):
-        raise InputError(f"--split {options.split} must be {', '.join(PARTS)} or all")
     right_ventricle = model.settings.right_ventricle is not None
     if not right_ventricle and any(given.rv_label for given in options.sets):
         raise InputError("--rv-label needs a model that traces the right ventricle, and this one does not")
@@ -84,19 +84,26 @@ def _evaluate_lv(model: LVModel, options: Evaluation) -> TrackedRun:
 
 
 def _evaluate_cscr(model: CscrModel, options: Evaluation) -> TrackedRun:
-    if options.split not in (None, "all"):
-        raise InputError(f"--split {options.split} must be all for OCT data")
-    given, *others = options.sets
-    if others:
-        raise InputError("a CSCR model is scored on one data set at a time; give --data once")
-    if given.convention or given.rv_label:
+    if any(given.convention or given.rv_label for given in options.sets):
         raise InputError("--convention and --rv-label are for LV models")
-    data = load_oct_data(given.folder, store.home() / "cache", given.label, model.settings.denoise, drawn=0)
-    check_oct_folder(_folder(given))
-    scans = _unseen(data.scans, "all", model, options)
-    note_pseudonyms(data.key, scans)
-    with _evaluation_run(model, options, {LAYOUTS_TAG: data.layout}, data.key) as run:
-        log_cscr_scores(run, model, scans, "test", SIMULATED_LESIONS)
+    settings = model.settings
+    loaded = OctSets(options.sets, store.home() / "cache", settings.denoise, settings.standard_height, drawn=0)
+    check_oct_folders([_folder(given) for given in options.sets], loaded.data)
+    scans = []
+    for given, data in zip(options.sets, loaded.data, strict=True):
+        part = options.split or ("test" if data.fixed_split else "all")
+        with prefix_errors(_folder(given)) if len(options.sets) > 1 else nullcontext():
+            if part != "all" and not data.fixed_split:
+                raise InputError(f"--split {part} needs a splits.csv; without one, OCT data takes only --split all")
+            own = [scan for scan in data.scans if part in ("all", data.fixed_split.get(scan.patient))]
+            if not own:
+                raise InputError(f"no patient is in the {part} split; --split all scores every patient")
+            scans += _unseen(own, part, model, options)
+    note_pseudonyms(loaded.key, scans)
+    with _evaluation_run(model, options, set_tags(loaded.sets), loaded.key) as run:
+        log_cscr_scores(run, model, loaded.sets, scans, "test", SIMULATED_LESIONS)
+        if options.degraded:
+            log_other_exports(run, model, loaded.sets, scans)
     return run
 
 

@@ -32,6 +32,7 @@ GEOMETRY: dict[str, tuple[str, ...]] = {
     "cscr": (
         *("denoise", "ilm.widths", "ilm.channels", "ilm.input", "agent.width", "agent.dueling", "agent.shared"),
         *("agent.rules.patch", "agent.rules.strides", "agent.rules.can_stop", "agent.rules.view"),
+        *("standard_height", "ilm.fine_maps"),
     ),
 }
 GEOMETRY_OF_WALK = {
@@ -49,8 +50,8 @@ def load_first_model(settings: RunSettings) -> Model | None:
 
 def with_geometry_of(first: Model, settings: RunSettings) -> RunSettings:
     """Take the model's geometry in place of the preset's and the budget's. What the command named stays."""
-    values = settings.plain()
-    offered = first.settings.plain()
+    values = settings.model_dump(mode="json")  # with the defaults, which stand for what an older model lacks
+    offered = first.settings.model_dump(mode="json")
     keys = GEOMETRY[settings.task]
     if settings.task == "lv":
         keys += GEOMETRY_OF_WALK[settings.lv.agent.walk]

@@ -1,6 +1,6 @@
 """The LV task: a locator, First-P-Net or a baseline, then the agent."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from lightning import LightningDataModule, LightningModule
@@ -12,7 +12,6 @@ from edgewalk.datamodules.copies import check_stated_parts, find_copies, without
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.samples import CropSamples, LocatorSamples
 from edgewalk.datamodules.lv.sets import LVSets
-from edgewalk.datamodules.sets import DataSet
 from edgewalk.datamodules.splits import PARTS, first_patients, small_data_split
 from edgewalk.evaluation.lv_pictures import states_picture, traces_picture
 from edgewalk.evaluation.lv_scores import PaperCrops, crop_summary
@@ -30,7 +29,7 @@ from edgewalk.training.calibration import calibrate
 from edgewalk.training.pin_agent import pin_agent_stage
 from edgewalk.training.right_agent import right_agent_stage
 from edgewalk.training.stages import Stage, StageTrainer
-from edgewalk.training.task import UNKNOWN_TERMS, Task, note_pseudonyms
+from edgewalk.training.task import Task, note_pseudonyms
 
 PAPER_EPISODE_STEPS = 150  # typical of its tracer; turns epochs into steps
 SPLIT_SEED = 0  # not the run's, so that all seeds see the same patients
@@ -79,17 +78,6 @@ class LVTask(Task[LVModel, Exam]):
         patients = self.settings.lv.train_patients
         return f"-n{patients}" if patients else ""
 
-    @property
-    def terms(self) -> str:
-        """The user's terms stand for a lone set. Of several, they stand for those whose terms are not known."""
-        given = self.settings.terms
-        known = list(dict.fromkeys(data_set.terms for data_set in self.sets if data_set.terms))
-        if not known or (given and len(self.sets) == 1):
-            return given or UNKNOWN_TERMS
-        if unknown := " and ".join(data_set.name for data_set in self.sets if not data_set.terms):
-            given = given or f"Also trained on {unknown}, whose terms apply too."
-        return " ".join(filter(None, [*known, given]))
-
     def describe_split(self) -> str:
         return self._describe_sets(
             lambda data_set: ", ".join(f"{self.patient_count(part, data_set)} {part}" for part in PARTS) + " patients"
@@ -99,11 +87,6 @@ class LVTask(Task[LVModel, Exam]):
         return self._describe_sets(
             lambda data_set: f"{self.patient_count('train', data_set)} patients, {data_set.layout} layout"
         )
-
-    def _describe_sets(self, describe: Callable[[DataSet], str]) -> str:
-        if len(self.sets) == 1:
-            return describe(self.sets[0])
-        return "; ".join(f"{data_set.name}: {describe(data_set)}" for data_set in self.sets)
 
     def folds(self) -> list[int]:
         return list(range(1, self.settings.lv.folds + 1))

@@ -1,7 +1,7 @@
 """What the training procedure asks of a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from edgewalk.datamodules.copies import AnyCase, Case
@@ -43,8 +43,19 @@ class Task(ABC, Generic[AnyModel, AnyCase]):
 
     @property
     def terms(self) -> str:
-        """Of the weights that the data gives."""
-        return self.settings.terms or UNKNOWN_TERMS
+        """The user's terms stand for a lone set. Of several, they stand for those whose terms are not known."""
+        given = self.settings.terms
+        known = list(dict.fromkeys(data_set.terms for data_set in self.sets if data_set.terms))
+        if not known or (given and len(self.sets) == 1):
+            return given or UNKNOWN_TERMS
+        if unknown := " and ".join(data_set.name for data_set in self.sets if not data_set.terms):
+            given = given or f"Also trained on {unknown}, whose terms apply too."
+        return " ".join(filter(None, [*known, given]))
+
+    def _describe_sets(self, describe: Callable[[DataSet], str]) -> str:
+        if len(self.sets) == 1:
+            return describe(self.sets[0])
+        return "; ".join(f"{data_set.name}: {describe(data_set)}" for data_set in self.sets)
 
     def patient_count(self, part: str, data_set: DataSet) -> int:
         return len({case.patient for case in data_set.own(self.parts[part])})

@@ -14,7 +14,7 @@ ONE, TWO = {"examination": "january", "file": "one.png"}, {"examination": "janua
 def measured(tmp_path_factory):
     lab = tmp_path_factory.mktemp("lab")
     write_b_scan(lab / "january/one.png", (230.0, 520.0))
-    write_b_scan(lab / "january/two.png", (60.0, 190.0), (300.0, 640.0))
+    write_b_scan(lab / "january/two.png", (30.0, 150.0), (300.0, 640.0))
     write_b_scan(lab / "april/one.png", (280.0, 480.0))
     measure_all([lab], out := tmp_path_factory.mktemp("out"), Measuring(), BatchOptions())
     return out
@@ -29,12 +29,12 @@ def without_key(row):
     return {column: cell for column, cell in row.items() if column != "row_key"}
 
 
-def test_nudging_a_tip_keeps_the_flag_for_the_other_pocket_and_the_height(table, cli):
+def test_nudging_a_tip_keeps_the_flag_for_the_other_lesion_and_the_height(table, cli):
     before = row_of(table, **TWO)
     edit_row(table, TWO, left_x=str(float(before["left_x"]) + 2))
     cli("revise", table.parent)
     after = row_of(table, **TWO)
-    assert "2 pockets" in after["flags"] and "left tip" not in after["flags"] and after["doubtful"] == "True"
+    assert "2 lesions" in after["flags"] and "left tip" not in after["flags"]
     assert (after["height_px"], after["right_confidence"]) == (before["height_px"], before["right_confidence"])
 
 

@@ -12,7 +12,6 @@ from support.pictures import export, save
 
 import edgewalk
 from edgewalk.cscr.follow_up import read_examination
-from edgewalk.cscr.lesion_maps import pockets_of
 from edgewalk.cscr.report import front_view
 from edgewalk.datamodules.cscr.data import load_oct_data
 from edgewalk.datamodules.simulation.lesions import simulate
@@ -24,7 +23,7 @@ SPAN = (230.0, 520.0)
 
 def scene(*spans):
     made = simulate(drawn_retina(3), np.random.default_rng(9), list(spans))
-    return made.image[-300:], made.pockets - [0, len(made.image) - 300]
+    return made.image[-300:], made.lesions - [0, len(made.image) - 300]
 
 
 @pytest.fixture(scope="module")
@@ -65,20 +64,10 @@ def test_a_scan_cut_off_in_a_bright_choroid(tmp_path, scan, tips, rows):
     assert np.array([one.left, one.right]) == pytest.approx(tips, abs=4)
 
 
-@pytest.mark.parametrize(
-    ("between", "pockets"),
-    [(0.3, [[(10, 29), (40, 69)]]), (0.01, [[(40, 69)], [(10, 29)]])],
-    ids=["touching", "reattached"],
-)
-def test_two_runs_are_one_pocket_unless_the_retina_is_surely_attached_between(between, pockets):
-    chance = np.repeat([0, 0.95, between, 0.95, 0.2, 0.6, 0], [10, 20, 10, 30, 8, 5, 10])
-    assert pockets_of(chance) == pockets
-
-
 def test_a_pocket_carries_on_past_detached_epithelium_that_touches_its_roof(tmp_path):
     made = simulate(drawn_retina(3), np.random.default_rng(8), [(400.0, 900.0)])
     assert not made.fluid[:, 410:].any(0).all()
-    assert measured(save(tmp_path / "x.png", made.image)).left == pytest.approx(made.pockets[0, 0], abs=6)
+    assert measured(save(tmp_path / "x.png", made.image)).left == pytest.approx(made.lesions[0, 0], abs=6)
 
 
 def test_the_command_on_an_examination(cli, tmp_path, scan):
@@ -86,7 +75,7 @@ def test_the_command_on_an_examination(cli, tmp_path, scan):
         "10.png": scene()[0],
         "2.BMP": scene((400.0, 900.0))[0],
         "1.tif": scan,
-        "3.png": scene((60.0, 190.0), (300.0, 640.0))[0],
+        "3.png": scene((30.0, 150.0), (300.0, 640.0))[0],
     }
     for name, pixels in pictures.items():
         save(tmp_path / "eye" / name, pixels)
@@ -99,7 +88,7 @@ def test_the_command_on_an_examination(cli, tmp_path, scan):
     across, down = (float(whole[f"right_{axis}"]) - float(whole[f"left_{axis}"]) for axis in "xy")
     assert float(whole["diameter_um"]) == pytest.approx(np.hypot(10 * across, 4 * down), abs=0.1)
     assert (cut["right_x"], cut["diameter_px"], clear["left_x"]) == ("", "", "") and abs(float(cut["left_x"]) - 400) < 6
-    assert abs(float(two["diameter_px"]) - 340) < 10 and "2 pockets" in two["flags"]
+    assert abs(float(two["diameter_px"]) - 340) < 10 and "2 lesions" in two["flags"]
     sizes, summary = [float(row["diameter_px"]) for row in (whole, two)], result_of(tmp_path / "out/eye")["summary"]
     assert [summary[f"{kind}_diameter_px"] for kind in ("min", "mean", "max")] == pytest.approx(
         [sizes[0], np.mean(sizes), sizes[1]], abs=0.01

@@ -1,5 +1,7 @@
 """Key-point scores on cases that are small enough to work out by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -90,9 +92,45 @@ def test_a_tip_that_has_no_label_is_not_scored():
     assert not scores.keys() & {"aed_right", "diameter_error", "errors_flagged"}
 
 
-def test_tips_are_scored_against_the_widest_pocket():
-    narrower = [[400, 50], [450, 50]]
-    assert summary(answered(left=(2, 0), right=(4, 0), pockets=[TIPS, narrower]))["aed"] == 3
+def test_tips_are_scored_against_the_widest_lesion():
+    apart, near = [[411, 50], [450, 50]], [[410, 50], [450, 50]]
+    assert summary(answered(left=(2, 0), right=(4, 0), pockets=[apart, TIPS]))["aed"] == 3
+    assert summary(answered(left=(2, 0), right=(154, 0), pockets=[near, TIPS]))["aed"] == 3
+
+
+def outlined(*boxes, **more):
+    """A pocket of 200 x 20 pixels, and a finding with an outline round each (left, top, right, bottom) of pixels."""
+    outlines = [np.array([[x, y], [to_x, y], [to_x, to_y], [x, to_y]]) - 0.5 for x, y, to_x, to_y in boxes]
+    labelled, finding = answered(EXACT, EXACT, outlines=outlines, **more)
+    fluid = np.zeros((100, 750), np.uint8)
+    fluid[30:50, 100:300] = 255
+    return replace(labelled, scene=replace(labelled.scene, fluid=fluid)), finding
+
+
+def decoy(**finding):
+    labelled = scan([])
+    return replace(labelled, scene=replace(labelled.scene, is_decoy=True)), Finding(**finding)
+
+
+def test_outlines_are_scored_over_all_pockets_and_missed_fluid_counts_against_them():
+    table = table_of(outlined((100, 30, 300, 50)), outlined((100, 30, 200, 50), (500, 30, 550, 50)), outlined())
+    assert table.outline_dice.tolist() == pytest.approx([1, 4 / 7, 0])
+    assert table.area_error.tolist() == pytest.approx([0, 0.25, 1])
+    assert key_point_summary(table)["area_error"] == 0.25
+
+
+def test_errors_are_in_the_pictures_own_proportions():
+    labelled, finding = answered(left=(3, 8), right=(3, 8))
+    assert summary((replace(labelled, row_height=0.5), finding))["aed"] == 5
+
+
+def test_decoys_and_good_scans_are_counted_by_their_doubt():
+    scores = summary(
+        *(decoy(), decoy(has_hole=True), decoy(found=True), decoy(found=True, certainty=UNSURE)),
+        *(answered(EXACT, EXACT), answered(EXACT, EXACT, certainty=UNSURE), answered((11, 0), EXACT), missed()),
+    )
+    assert (scores["false_alarms_decoys"], scores["sure_alarms_decoys"]) == (0.5, 0.25)
+    assert scores["good_scans_flagged"] == 0.5 and "false_alarms_without_fluid" not in scores
 
 
 def test_the_correction_rate_is_the_share_of_lesion_scans_whose_tips_end_nearer_on_average():
@@ -122,7 +160,7 @@ def test_errors_flagged_is_the_share_of_far_or_unanswered_tips_whose_scan_is_dou
         answered(left=(11, 0), right=(10, 0)),  # one error
         missed(),  # two errors
         missed(),  # two errors
-        answered(left=EXACT, right=EXACT, other_pockets=1),  # flagged, with no error
+        answered(left=EXACT, right=EXACT, has_hole=True),  # flagged, with no error
         without_lesion(normal=True, found=True, certainty=UNSURE),  # flagged, with no labelled tip
     )
     assert scores["errors_flagged"] == pytest.approx(3 / 8)
@@ -151,7 +189,7 @@ def test_the_diameter_error_compares_the_distances_between_the_tips():
 
 
 def test_scores_that_have_no_case_are_left_out():
-    assert summary(without_lesion(normal=True)) == {"scans_flagged": 0, "false_alarms_normal": 0}
+    assert summary(without_lesion(normal=True)) == {"scans_flagged": 0, "false_alarms_normal": 0, "no_retina": 0}
 
 
 def test_the_summary_gives_exactly_the_scores_in_the_registry():
@@ -159,6 +197,8 @@ def test_the_summary_gives_exactly_the_scores_in_the_registry():
         answered(started=[(30, 0), (5, 0)], left=(20, 0), right=EXACT),
         without_lesion(normal=True),
         without_lesion(normal=False),
+        outlined((100, 30, 300, 50)),
+        decoy(),
     )
     logged_beside_it = {"simulated/aed", "ms_per_scan"}
     assert scores.keys() == {score.key for score in SCORES["cscr"]} - logged_beside_it

@@ -18,7 +18,8 @@ STOPPED = {
         ["agent 2/2"],
     ),
     "988692ba408c4c7a89bbe1e8d24a8acb": (
-        "task=cscr cscr.ilm.widths=[12,16,16,16] cscr.agent.width=4 cscr.agent.replay=512 cscr.ilm.epochs=2",
+        "task=cscr cscr.ilm.widths=[12,16,16,16] cscr.agent.width=4 cscr.agent.replay=512 cscr.ilm.epochs=2 "
+        "cscr.standard_height=false cscr.complications=false cscr.real_share=0.4 cscr.ilm.fine_maps=false",
         ["ilm 2/2", "agent_both 1/1"],
     ),
 }

@@ -74,7 +74,6 @@ def test_a_copy_in_another_set(folders, exams, tmp_path, capsys):
     ("overrides", "message"),
     [
         (["data=[a,b]", "label=[1,2,3]"], r"label has 3 values, \[1,2,3\], and there are 2 data sets"),
-        (["data=[a,b]", "task=cscr"], "task=cscr trains on one data set"),
         (["data=[a,./a]"], "named twice"),
         (["data=[]"], "must be a folder or a list of folders"),
         (["data=[a,b]", "convention=[a,'b c']"], "must be a name of up to 40 letters"),

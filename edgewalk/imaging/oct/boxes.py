@@ -37,5 +37,11 @@ def crop(picture: np.ndarray, box: Box) -> np.ndarray:
 
 
 def resized(image: np.ndarray, width: int, height: int) -> np.ndarray:
-    shrinks = width < image.shape[1]
+    old_height, old_width = image.shape[:2]
+    shrinks = width < old_width or (width == old_width and height < old_height)
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
+
+
+def stretched(image: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Resize each axis by itself, for where one may shrink while the other grows."""
+    return resized(resized(image, image.shape[1], height), width, height)

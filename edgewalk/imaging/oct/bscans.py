@@ -10,7 +10,7 @@ import numpy as np
 
 from edgewalk.errors import InputError
 from edgewalk.imaging.contours import rescale
-from edgewalk.imaging.oct.boxes import Box, crop, resized
+from edgewalk.imaging.oct.boxes import Box, crop, resized, stretched
 from edgewalk.imaging.oct.contrast import BACKGROUND, BRIGHTEST_LAYER, standard_contrast
 from edgewalk.imaging.oct.denoising import denoise
 from edgewalk.imaging.oct.panels import find_panels
@@ -27,10 +27,12 @@ __all__ = [
     "resized",
     "standard_contrast",
     "widened",
+    "with_height",
 ]
 
 WIDTH = 750  # of every prepared scan, and so the unit of the scores; the narrower of OCTID's two sizes
-TALLEST = 4 * WIDTH  # a judgement: no B-scan is this tall, and scaling up a thin strip would fill the memory
+TALLEST = 2 * WIDTH  # a taller scan is squeezed to it, which saves time and loses none of a device's rows
+THINNEST_STRIP = 12  # height over width; a judgement: cube scans reach 8 or 10, and no B-scan goes beyond it
 
 
 class BScan:
@@ -81,12 +83,22 @@ def widened(scan: BScan, picture: np.ndarray, box: Box) -> BScan:
     return BScan(_prepared(crop(_full_range(picture), box)), box, fundus_box, others)
 
 
+def with_height(scan: BScan, picture: np.ndarray, height: int) -> BScan:
+    """Prepare a scan again with another number of rows."""
+    if height == len(scan.image):
+        return scan
+    image = standard_contrast(stretched(crop(_full_range(picture), scan.box), WIDTH, height))
+    return BScan(image, scan.box, scan.fundus_box, scan.other_panels)
+
+
 def _full_range(picture: np.ndarray) -> np.ndarray:
     return cv2.normalize(picture, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_32F)
 
 
 def _prepared(panel: np.ndarray) -> np.ndarray:
     height = max(1, round(panel.shape[0] * WIDTH / panel.shape[1]))
+    if height > THINNEST_STRIP * WIDTH:
+        raise InputError(f"not an OCT B-scan: it is over {THINNEST_STRIP} times as tall as it is wide")
     if height > TALLEST:
-        raise InputError("not an OCT B-scan: it is over four times as tall as it is wide")
+        return standard_contrast(stretched(panel, WIDTH, TALLEST))
     return standard_contrast(resized(panel, WIDTH, height))

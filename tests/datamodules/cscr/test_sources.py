@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from edgewalk.datamodules.cscr.data import load_oct_data
-from edgewalk.datamodules.cscr.sources import read_labelled_pictures, tips_of_mask
+from edgewalk.datamodules.cscr.masks import tips_of_mask
+from edgewalk.datamodules.cscr.sources import read_labelled_pictures
 from edgewalk.datamodules.simulation.files import write_radial_scans
 from edgewalk.errors import InputError
 

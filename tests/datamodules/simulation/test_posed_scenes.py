@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from edgewalk.datamodules.cscr.masks import tips_of_mask
 from edgewalk.datamodules.cscr.posing import pose
-from edgewalk.datamodules.cscr.sources import tips_of_mask
 from edgewalk.datamodules.simulation.lesions import simulate
 from edgewalk.datamodules.simulation.retina import ABOVE, drawn_retina, flatten
 

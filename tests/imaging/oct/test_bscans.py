@@ -38,8 +38,8 @@ def test_a_wide_picture_is_kept_whole_though_searched_at_a_reduced_size():
 
 
 def test_a_thin_strip_is_refused():
-    with pytest.raises(InputError, match="four times as tall"):
-        prepare_bscan(layers(width=60))
+    with pytest.raises(InputError, match="12 times as tall"):
+        prepare_bscan(layers(width=20))
 
 
 @pytest.mark.parametrize("picture", [layers(), layers() / 2 + 90, 255 - layers()], ids=["plain", "pale", "inverted"])
