@@ -15,6 +15,7 @@ from edgewalk.datamodules.cscr.posing import pose
 from edgewalk.datamodules.cscr.scenes import SAMPLES_A_ROUND, SceneSource, as_one_pocket, random_tip_column
 from edgewalk.datamodules.simulation.lesion_shapes import Span
 from edgewalk.datamodules.simulation.lesions import Scene
+from edgewalk.datamodules.simulation.noise import log_uniform
 from edgewalk.datamodules.simulation.non_retinas import non_retina
 from edgewalk.imaging.oct.bscans import WIDTH, resized
 from edgewalk.networks.ilm import CELL, FLUID_CELL
@@ -28,6 +29,7 @@ FAR_FROM_RETINA_SHARE = 0.14  # whole scans are mostly empty, so some crops must
 NON_RETINA_SHARE = 0.06
 HOLE_SHARE = 0.09  # this and the next, for an ILM with `fine_maps`
 UPSIDE_DOWN_SHARE = 0.05
+FLATTEST_NON_RETINA = 140  # rows
 NON_RETINAS = 40  # in use at one time
 ROUNDS_A_SET_OF_NON_RETINAS = 8
 MOST_ROUNDS = 200  # of a long training, which would otherwise spend a third of its time simulating
@@ -119,8 +121,10 @@ class DenseSamples(IlmSamples):
         width, height = self.settings.crop
         set_number = number // (ROUNDS_A_SET_OF_NON_RETINAS * self.round_length)
         picture = _non_retina(self.source.seed, set_number, int(rng.integers(NON_RETINAS)))
+        # The standard height flattens such a picture, which makes it look more like layers.
+        picture = resized(picture, WIDTH, round(log_uniform(rng, FLATTEST_NON_RETINA, WIDTH)))
         centre_x = WIDTH * rng.uniform(0.3, 0.7)
-        centre_y = WIDTH * rng.uniform(0.1, 0.92)
+        centre_y = len(picture) * rng.uniform(0.1, 0.92)
         return cv2.getRectSubPix(picture, (width, height), (centre_x, centre_y))
 
 
