@@ -6,15 +6,15 @@ defaults:
 calibrate: true
 
 locator:
-  steps: ${by_budget:4, 900, 16000}
-  epochs: ${by_budget:1, 3, 8}
+  steps: ${by_budget:4, 900, 20000}
+  epochs: ${by_budget:1, 3, 10}
   basal_repeats: 2
   small_hearts: 0.12
   far_phase: true
 
 network:
-  steps: ${by_budget:4, 900, 11200}
-  epochs: ${by_budget:1, 3, 8}
+  steps: ${by_budget:4, 900, 14000}
+  epochs: ${by_budget:1, 3, 10}
   basal_repeats: 2
 
 right_ventricle:
