@@ -1,6 +1,6 @@
 # DATA= names a data folder, or several with commas between them; without it, training uses built-in simulated scans.
 # ARGS= passes Hydra overrides.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/ready
 STUDIES := baselines cv learning-curve ablations cscr-cv cscr-grid
@@ -16,9 +16,9 @@ help:
 
 setup: $(READY)
 
-$(READY): pyproject.toml
+$(READY): pyproject.toml .python-version
 	@echo "Installing into .venv; this takes a few minutes, once." >&2
-	@$(PYTHON) -m venv .venv
+	@[ .venv/pyvenv.cfg -nt .python-version ] || $(PYTHON) -m venv --clear .venv
 	@$(BIN)/python -m pip install --quiet --editable '.[dev]' >&2
 	@touch $@
 

@@ -19,7 +19,7 @@ def cached(folder: Path, key: object, prepare: Callable[[], Arrays]) -> Arrays:
     try:
         with np.load(path) as stored:
             return dict(stored)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+    except OSError, ValueError, EOFError, zipfile.BadZipFile:
         arrays = prepare()  # missing or damaged, and either way it can be made again
     folder.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as partial:

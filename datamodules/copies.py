@@ -1,7 +1,7 @@
 """Scans that a data set holds under two patients' names, and keeping them out of two parts of a split."""
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -30,7 +30,6 @@ class Case(Protocol):
     def thumbnails(self) -> Sequence[np.ndarray]: ...
 
 
-AnyCase = TypeVar("AnyCase", bound=Case)
 Copy = tuple[Case, Case]  # of two patients, with an image in common
 
 
@@ -69,7 +68,7 @@ def check_stated_parts(copies: Sequence[Copy], part_of: Mapping[str, str]) -> No
             )
 
 
-def without_copies(parts: dict[str, list[AnyCase]], copies: Sequence[Copy]) -> dict[str, list[AnyCase]]:
+def without_copies[AnyCase: Case](parts: dict[str, list[AnyCase]], copies: Sequence[Copy]) -> dict[str, list[AnyCase]]:
     """Mend a drawn split: of two patients in different parts who share a scan, leave out the one in the later part."""
     part_of = {case.patient: part for part, cases in parts.items() for case in cases}
     kept = dict(parts)

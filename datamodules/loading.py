@@ -1,11 +1,19 @@
 """The LightningDataModule for every supervised stage."""
 
+import sys
 from collections.abc import Iterator
+from typing import Any
 
 from lightning import LightningDataModule, Trainer
 from torch.utils.data import DataLoader, Dataset, Sampler
 
 SMALLEST_VALIDATION_BATCH = 8  # for speed, where training takes one image at a time
+
+
+def worker_options(workers: int) -> dict[str, Any]:
+    """Give a DataLoader its processes. On Linux they are forked, or each would be sent a copy of the whole data set."""
+    is_forked = workers and sys.platform == "linux"
+    return {"num_workers": workers, "multiprocessing_context": "fork" if is_forked else None}
 
 
 class StepSampler(Sampler[int]):
@@ -46,7 +54,7 @@ class SampleDataModule(LightningDataModule):
             self.train,
             batch_size=own_batch_size,
             sampler=StepSampler(self.trainer, own_batch_size, self.steps_per_epoch),
-            num_workers=self.workers,
+            **worker_options(self.workers),
             persistent_workers=self.workers > 0,
             pin_memory=self.trainer.strategy.root_device.type == "cuda",
         )

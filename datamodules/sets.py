@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from edgewalk.datamodules.copies import AnyCase
+from edgewalk.datamodules.copies import Case
 from edgewalk.settings.sets import LONGEST_NAME, SetSettings
 
 ACDC = "acdc"  # a layout, and the convention of its readers
@@ -32,7 +32,7 @@ class DataSet:
     terms: str | None = None  # of the weights that a public set gives
     has_nominal_spacing: bool = False  # then it gives no scores in mm or ml
 
-    def own(self, cases: Sequence[AnyCase]) -> list[AnyCase]:
+    def own[AnyCase: Case](self, cases: Sequence[AnyCase]) -> list[AnyCase]:
         return [case for case in cases if case.patient in self.patients]
 
 

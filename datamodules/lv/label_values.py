@@ -21,7 +21,7 @@ class LabelValues(NamedTuple):
     wall: int | None = None
     right_ventricle: int | None = None
 
-    def agrees_with(self, named: "LabelValues") -> bool:
+    def agrees_with(self, named: LabelValues) -> bool:
         return all(value in (None, own) for value, own in zip(named, self, strict=True))
 
     def __str__(self) -> str:

@@ -85,7 +85,7 @@ def _joined(values: list[str] | None) -> str | None:
     return ",".join(values) if values else None
 
 
-def _jobs() -> "dict[str, Job]":
+def _jobs() -> dict[str, Job]:
     from edgewalk.cscr.storage import CSCR_JOB
     from edgewalk.lv.storage import LV_JOB
 

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -15,7 +15,6 @@ from edgewalk.errors import InputError
 if TYPE_CHECKING:
     from edgewalk.results.batch import BatchOptions
 
-Number = TypeVar("Number", int, float)
 Out = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
 ModelName = Annotated[str | None, Option(help="A run id or an exported folder, in place of the shipped weights.")]
 Device = Annotated[str, Option(help="cpu or cuda.")]
@@ -118,14 +117,14 @@ def demo(out: Out = Path("edgewalk-demo")) -> None:
     run_demo(out)
 
 
-def _numbers(kind: type[Number], text: str | None, option: str) -> list[Number] | None:
+def _numbers[Number: (int, float)](kind: type[Number], text: str | None, option: str) -> list[Number] | None:
     try:
         return None if text is None else [kind(part) for part in text.split(",")]
     except ValueError:
         raise InputError(f"{option} takes numbers with commas between them, not {text!r}") from None
 
 
-def _batch_options(overwrite: bool, jobs: int, shard: str | None) -> "BatchOptions":
+def _batch_options(overwrite: bool, jobs: int, shard: str | None) -> BatchOptions:
     from edgewalk.results.batch import BatchOptions, Shard
 
     if jobs < 1:

@@ -37,7 +37,7 @@ def read_answer_and_record(folder: Path) -> tuple[Answer, Record]:
 
 
 def is_same_answer(stored: Answer, fresh: Answer) -> bool:
-    return len(stored.scans) == len(fresh.scans) and all(map(_is_same_scan, stored.scans, fresh.scans))
+    return len(stored.scans) == len(fresh.scans) and all(map(_is_same_scan, stored.scans, fresh.scans, strict=True))
 
 
 def _is_same_scan(stored: Measurement, fresh: Measurement) -> bool:

@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from edgewalk.errors import InputError, first_line
 from edgewalk.files import natural_order
@@ -13,8 +13,6 @@ from edgewalk.imaging.archives import is_archive
 from edgewalk.imaging.limits import MOST_FILES_SEARCHED
 from edgewalk.imaging.passed_over import Kind, PassedOver
 from edgewalk.own_files import RESERVED_NAMES, WORK
-
-Found = TypeVar("Found")
 
 # How edgewalk's own output is known. An output folder may hold inputs too, so only what edgewalk wrote is left out.
 RESULT_FILES = ("result.json", "answer.json")
@@ -105,7 +103,7 @@ def _is_result_file(path: Path) -> bool:
     try:
         content = json.loads(path.read_bytes())
         return "format_version" in content and content["task"] in ("lv", "cscr")
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return False
 
 
@@ -134,7 +132,7 @@ def nothing_found(what: str, folders: Sequence[Folder]) -> str:
     return f"holds no {what}"
 
 
-def each_once(
+def each_once[Found](
     found: Sequence[Found], describe: Callable[[Found], tuple[Path, Sequence[Path], Hashable]], passed_over: PassedOver
 ) -> list[Found]:
     """Drop what links, or inputs within inputs, lead to again. `describe` gives one's path, files and part."""

@@ -19,7 +19,7 @@ class Window:
     height: int
 
     @classmethod
-    def around(cls, centre: np.ndarray, step: float, size: tuple[int, int], frame: np.ndarray) -> "Window":
+    def around(cls, centre: np.ndarray, step: float, size: tuple[int, int], frame: np.ndarray) -> Window:
         """Centre a window. `frame` (2x2) takes image pixels to the space of `centre` and the pixel size `step`."""
         width, height = size
         corner = centre - step * (np.array(size) - 1) / 2
@@ -41,18 +41,18 @@ class Window:
     def from_image(self, points: np.ndarray) -> np.ndarray:
         return (points - self._origin) @ np.linalg.inv(self._axes).T
 
-    def within(self, inner: "Window") -> "Window":
+    def within(self, inner: Window) -> Window:
         """Lay over the image a window that was laid over this one's cut."""
         return Window(
             np.column_stack([self._axes @ inner._axes, self.to_image(inner._origin)]), inner.width, inner.height
         )
 
-    def seen_from(self, outer: "Window") -> "Window":
+    def seen_from(self, outer: Window) -> Window:
         """Lay this window over the cut of another. It undoes `within`."""
         axes = np.linalg.solve(outer._axes, self._axes)
         return Window(np.column_stack([axes, outer.from_image(self._origin)]), self.width, self.height)
 
-    def widened(self, factor: float) -> "Window":
+    def widened(self, factor: float) -> Window:
         """Show more of the image round the same middle, in as many pixels."""
         middle = (np.array([self.width, self.height]) - 1) / 2
         return self.within(Window.around(middle, factor, (self.width, self.height), np.eye(2)))

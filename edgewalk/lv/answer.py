@@ -44,10 +44,10 @@ class SliceContours(Stored):
     other_right_ventricle: tuple[Points, ...] = ()
 
     @classmethod
-    def empty(cls, phase: int, index: int) -> "SliceContours":
+    def empty(cls, phase: int, index: int) -> SliceContours:
         return cls(phase=phase, slice=index, cavity=NO_CONTOUR, epicardium=NO_CONTOUR, walk=NO_CONTOUR)
 
-    def with_right_ventricle_of(self, other: "SliceContours") -> "SliceContours":
+    def with_right_ventricle_of(self, other: SliceContours) -> SliceContours:
         pieces = {"right_ventricle": other.right_ventricle, "other_right_ventricle": other.other_right_ventricle}
         return self.model_copy(update=pieces)
 

@@ -62,7 +62,7 @@ class Usable:
     lenders: np.ndarray  # the phase whose image is traced in each one's place: itself, a near one, or -1 for none
 
     @classmethod
-    def of(cls, absent: np.ndarray, spoiled: np.ndarray) -> "Usable":
+    def of(cls, absent: np.ndarray, spoiled: np.ndarray) -> Usable:
         """Find a lender for each spoiled image. `absent` marks the slices that are padding, or that the files lack."""
         sound = ~absent & ~spoiled
         reach = FURTHEST_LENDER if len(sound) >= FEWEST_PHASES_THAT_RESEMBLE else 0

@@ -119,7 +119,7 @@ def coarse_contours(probabilities: np.ndarray, heart: Window) -> list[CoarseCont
 def right_outlines(probabilities: np.ndarray) -> list[np.ndarray]:
     """Outline the right ventricle in each slice of the locator's maps, in their own pixels."""
     right_maps = probabilities[:, RIGHT_MAP]
-    return list(map(outline_of, right_maps, _largest_body(right_maps > EVEN_ODDS)))
+    return list(map(outline_of, right_maps, _largest_body(right_maps > EVEN_ODDS), strict=True))
 
 
 def _grown(mask: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ class Rays:
         return self.window.to_image(self.middle + offsets * self._pixels_per_sample)
 
     @classmethod
-    def round(cls, contour: np.ndarray, frame: np.ndarray, side_mm: float, size: int) -> "Rays":
+    def round(cls, contour: np.ndarray, frame: np.ndarray, side_mm: float, size: int) -> Rays:
         return cls(Window.around(frame @ centroid(contour), side_mm / size, (size, size), frame))
 
     @property

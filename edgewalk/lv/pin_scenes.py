@@ -53,7 +53,7 @@ class Contours(NamedTuple):
     truth: Tensor
     is_found: Tensor
 
-    def only(self, kept: Tensor) -> "Contours":
+    def only(self, kept: Tensor) -> Contours:
         return Contours(*(field[kept] for field in self))
 
 

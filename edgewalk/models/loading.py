@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, cast, get_args
 
 from edgewalk.errors import InputError
 from edgewalk.files import atomic_write
@@ -13,7 +13,6 @@ from edgewalk.models.model import DESCRIPTION, WEIGHTS, Model, read_description
 from edgewalk.settings.run import TaskName
 
 SHIPPED = Path(__file__).parents[1] / "weights"
-AnyModel = TypeVar("AnyModel", bound=Model)
 
 
 @contextmanager
@@ -32,7 +31,7 @@ def model_folder(model: str | Path | None, task: str = "") -> Iterator[Path]:
             yield folder
 
 
-def load_model(kind: type[AnyModel], model: str | Path | AnyModel | None, device: str) -> AnyModel:
+def load_model[AnyModel: Model](kind: type[AnyModel], model: str | Path | AnyModel | None, device: str) -> AnyModel:
     """Load a model, or reuse one that was loaded lately if its weights have not been written since."""
     if isinstance(model, Model):
         return model

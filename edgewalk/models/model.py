@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self
 
 import safetensors.torch
 import torch
@@ -17,7 +17,6 @@ from edgewalk.settings.base import Settings
 FORMAT_VERSION = 1
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
-ModelSettings = TypeVar("ModelSettings", bound=Settings)
 
 
 class Provenance(BaseModel, frozen=True, defer_build=True):
@@ -40,7 +39,7 @@ class Description(Provenance, frozen=True):
     settings: dict[str, Any]  # validated by the task's own class
 
 
-class Model(nn.Module, Generic[ModelSettings]):
+class Model[ModelSettings: Settings](nn.Module):
     """Networks that are built from settings alone, so that those are all that `model.json` has to hold."""
 
     task: ClassVar[str]

@@ -95,7 +95,7 @@ def _forget_vanished_failures(cohort: Cohort, inputs: Sequence[Input]) -> None:
             cohort.forget_failure(failure.origin)
 
 
-def _outcomes(worker: "_Worker", tasks: Iterable[_Task], jobs: int) -> Iterable[Outcome]:
+def _outcomes(worker: _Worker, tasks: Iterable[_Task], jobs: int) -> Iterable[Outcome]:
     if jobs <= 1:
         return map(worker.run, tasks)
     from joblib import Parallel, delayed

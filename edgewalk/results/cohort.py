@@ -28,12 +28,12 @@ class Cohort:
         self.work = out / WORK / job.task
 
     @classmethod
-    def at(cls, out: Path, job: Job) -> "Cohort | None":
+    def at(cls, out: Path, job: Job) -> Cohort | None:
         """Open a folder that a batch of this job wrote. Any other folder's tables are not ours to touch."""
         return cls(out, job) if is_cohort(out, job.task) else None
 
     @classmethod
-    def create(cls, out: Path, job: Job) -> "Cohort":
+    def create(cls, out: Path, job: Job) -> Cohort:
         cohort = cls(out, job)
         # Listed before asking whose they are: another command may be making this very cohort.
         in_the_way = ["the other job's results" for path in (out / WORK).glob("*/") if path.name != job.task]

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from edgewalk.errors import InputError
 from edgewalk.results import version1
@@ -14,12 +14,11 @@ from edgewalk.results.result import Result
 from edgewalk.results.source import Source
 from edgewalk.results.stored import ANSWER, CORRECTIONS, FORMAT_VERSION, REPORT, RESULT, SOURCE, read_json, write_json
 
-AnyResult = TypeVar("AnyResult", bound=Result)
 PARTIAL = ".partial"
 PREVIOUS = ".previous"
 
 
-class ResultFolder(ABC, Generic[AnyResult]):
+class ResultFolder[AnyResult: Result](ABC):
     """Callers hold the result's lock while they write. The order of writes makes a kill at any point harmless."""
 
     task: ClassVar[str]
@@ -53,7 +52,7 @@ class ResultFolder(ABC, Generic[AnyResult]):
         """Tell cheaply whether `_file_edits` could find anything."""
         return False
 
-    def _check_writable(self, result: AnyResult, is_new: bool) -> None:
+    def _check_writable(self, result: AnyResult, is_new: bool) -> None:  # noqa: B027
         """Refuse a revision whose derived files could not be made, before any of it is kept."""
 
     @property

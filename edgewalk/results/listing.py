@@ -61,7 +61,7 @@ def _read_cache(path: Path) -> dict[str, Listing]:
     try:
         cache = json.loads(path.read_bytes())
         return cache["results"] if cache["version"] == CACHE_VERSION else {}
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 

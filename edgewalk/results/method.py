@@ -3,16 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from edgewalk.results.folder import ResultFolder
 from edgewalk.results.result import Result
 from edgewalk.results.source import Input, Source
 
-AnyFolder = TypeVar("AnyFolder", bound=ResultFolder)
 
-
-class Method(ABC, Generic[AnyFolder]):
+class Method[AnyFolder: ResultFolder](ABC):
     """A job's model with the command's options. It is sent to worker processes, so it names the model."""
 
     @abstractmethod

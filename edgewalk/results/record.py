@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from datetime import UTC, datetime
-from typing import Generic, Literal, Self, TypeVar
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -66,11 +66,7 @@ def _of_scan(scan: int | None) -> str:
     return "" if scan is None else f" (scan {scan})"
 
 
-Entry = TypeVar("Entry", bound=Correction)
-Kind = TypeVar("Kind", bound=Correction)
-
-
-class Record(Stored, Generic[Entry]):
+class Record[Entry: Correction](Stored):
     entries: tuple[Entry, ...] = ()
     # Each entry raises the revision by one. Tables and derived files say which revision they show, so that what
     # is merely out of date is never taken for an edit. A redone result counts on from the one that it replaced.
@@ -102,7 +98,7 @@ class Record(Stored, Generic[Entry]):
     def numbers_in_force(self) -> list[int]:
         return [number for number in self._numbers_not_undone() if not isinstance(self.entries[number - 1], Undo)]
 
-    def in_force(self, kind: type[Kind]) -> list[Kind]:
+    def in_force[Kind: Correction](self, kind: type[Kind]) -> list[Kind]:
         entries = (self.entries[number - 1] for number in self.numbers_in_force())
         return [entry for entry in entries if isinstance(entry, kind)]
 

@@ -29,7 +29,7 @@ def has_edited_tables(cohort: Cohort) -> bool:
     return any(_on_disk(cohort, table) not in (b"", _last_written(cohort, table)) for table in cohort.job.tables)
 
 
-def refresh_tables(cohort: Cohort, by: str | None = None, edited_files_too: bool = False) -> "Refresh":
+def refresh_tables(cohort: Cohort, by: str | None = None, edited_files_too: bool = False) -> Refresh:
     refresh = Refresh(cohort, by, edited_files_too)
     with cohort.lock("tables"):
         refresh.take_edits()

@@ -24,7 +24,7 @@ class RowKey(NamedTuple):
         return f"{self.row_id}-{self.revision}-{self.check}"
 
     @classmethod
-    def parse(cls, cell: str) -> "RowKey | None":
+    def parse(cls, cell: str) -> RowKey | None:
         found = PATTERN.fullmatch(cell.strip().lower())
         return cls(found[1], int(found[2]), found[3]) if found else None
 

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
 
 from pydantic import Field, StringConstraints
 
 from edgewalk.errors import InputError
 from edgewalk.settings.base import Count, Text, as_override, must_be
 
-Value = TypeVar("Value")
 LONGEST_NAME = 40  # of a set or a convention; MLflow limits the names of metrics, which hold it
 
 Folders = Annotated[
@@ -38,7 +37,7 @@ class SetSettings(NamedTuple):
     convention: str | None = None
 
 
-def for_each_set(name: str, given: Value | Sequence[Value], sets: int) -> list[Value]:
+def for_each_set[Value](name: str, given: Value | Sequence[Value], sets: int) -> list[Value]:
     """Repeat a single value for all sets, or check that a list has one for each."""
     values: list = list(given) if isinstance(given, list | tuple) else [given]
     if len(values) == 1:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edgewalk.console import tell
 from edgewalk.cscr.model import CscrModel
-from edgewalk.datamodules.copies import AnyCase, check_stated_parts, find_copies
+from edgewalk.datamodules.copies import Case, check_stated_parts, find_copies
 from edgewalk.datamodules.cscr.sets import OctSets
 from edgewalk.datamodules.lv.sets import LVSets
 from edgewalk.datamodules.splits import PARTS, split_table
@@ -137,7 +137,7 @@ def _evaluation_run(
     return tracked_run(request)
 
 
-def _unseen(cases: Sequence[AnyCase], part: str, model: Model, options: Evaluation) -> list[AnyCase]:
+def _unseen[AnyCase: Case](cases: Sequence[AnyCase], part: str, model: Model, options: Evaluation) -> list[AnyCase]:
     """Leave out the patients of `part` that the model trained or validated on, unless a split was asked for."""
     seen = seen_patients(cases, model.provenance)
     kept = [case for case in cases if options.split or case.patient not in seen]

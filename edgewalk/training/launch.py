@@ -2,8 +2,10 @@
 
 import os
 import sys
+from argparse import ArgumentParser
 from collections.abc import Sequence
 from typing import cast
+from unittest.mock import patch
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -24,7 +26,8 @@ def launch(arguments: Sequence[str]) -> None:
     """Run the training, or with `--multirun` the sweep, that these overrides and Hydra flags describe."""
     sys.argv = ["edgewalk train", *arguments]  # Hydra reads them from nowhere else
     os.environ["HYDRA_FULL_ERROR"] = "1"  # it then raises its errors, instead of printing them at length
-    with override_errors():
+    # Hydra 1.3 gives argparse a help text that is no string, which argparse refuses when it checks it.
+    with override_errors(), patch.object(ArgumentParser, "_check_help"):
         hydra.main(f"pkg://{CONFIG_MODULE}", CONFIG_NAME, version_base="1.3")(run_job)()
 
 

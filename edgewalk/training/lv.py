@@ -9,6 +9,7 @@ from torch.utils.data import DataLoader
 
 from edgewalk.console import tell
 from edgewalk.datamodules.copies import check_stated_parts, find_copies, without_copies
+from edgewalk.datamodules.loading import worker_options
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.samples import CropSamples, LocatorSamples
 from edgewalk.datamodules.lv.sets import LVSets
@@ -144,7 +145,10 @@ class LVTask(Task[LVModel, Exam]):
         augment = model.settings.network.augment
         samples = CropSamples(self.parts["train"], model.settings, augment=augment, seed=self.scene_seed)
         loader = DataLoader(
-            samples, EXAMPLES_A_BATCH, sampler=range(settings.scenes or len(samples)), num_workers=self.settings.workers
+            samples,
+            EXAMPLES_A_BATCH,
+            sampler=range(settings.scenes or len(samples)),
+            **worker_options(self.settings.workers),
         )
 
         def examples() -> Iterator[Examples]:

@@ -6,6 +6,7 @@ import torch
 from lightning import LightningModule
 from torch.utils.data import DataLoader
 
+from edgewalk.datamodules.loading import worker_options
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.pin_samples import HardCropSamples, HardRightSamples
 from edgewalk.lightning_modules.dqn import DQNModule
@@ -56,7 +57,7 @@ def erring_contours(model: LVModel, exams: Sequence[Exam], scenes: int, seed: in
 
     samples = HardCropSamples(exams, model.settings, seed)
     for crops, masks, _ in DataLoader(
-        samples, CROPS_A_BATCH, sampler=range(scenes - right_scenes), num_workers=workers
+        samples, CROPS_A_BATCH, sampler=range(scenes - right_scenes), **worker_options(workers)
     ):
         crops, masks = (images.to(device).permute(0, 3, 1, 2) for images in (crops, masks))
         examples = Examples(crops, predict_maps(model.network, crops), masks)

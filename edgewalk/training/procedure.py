@@ -10,7 +10,7 @@ from edgewalk.evaluation.registry import MAIN_SCORE
 from edgewalk.evaluation.sets import set_tags
 from edgewalk.evaluation.summary import print_summary
 from edgewalk.models.devices import training_device
-from edgewalk.models.model import Provenance
+from edgewalk.models.model import Model, Provenance
 from edgewalk.settings.run import RunSettings
 from edgewalk.tracking.runs import RunRequest, TrackedRun, tracked_run
 from edgewalk.training.cscr import CscrTask
@@ -18,7 +18,7 @@ from edgewalk.training.first_weights import copy_weights, load_first_model, with
 from edgewalk.training.lv import LVTask
 from edgewalk.training.seen import fingerprints_by_pseudonym, patients_were, seen_patients
 from edgewalk.training.stages import StageTrainer
-from edgewalk.training.task import AnyModel, Task
+from edgewalk.training.task import Task
 
 TASKS: dict[str, type[Task]] = {"lv": LVTask, "cscr": CscrTask}
 
@@ -110,7 +110,7 @@ def _provenance(task: Task, run_name: str, run_id: str, inherited: Provenance) -
     )
 
 
-def _store(model: AnyModel, run: TrackedRun, provenance: Provenance, device: torch.device) -> AnyModel:
+def _store[AnyModel: Model](model: AnyModel, run: TrackedRun, provenance: Provenance, device: torch.device) -> AnyModel:
     """Log the model and load it back, so that scores are those of the weights as stored."""
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)

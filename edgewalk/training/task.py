@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
 
-from edgewalk.datamodules.copies import AnyCase, Case
+from edgewalk.datamodules.copies import Case
 from edgewalk.datamodules.sets import DataSet
 from edgewalk.files import atomic_write
 from edgewalk.models.model import Model
@@ -17,10 +16,7 @@ from edgewalk.training.stages import StageTrainer
 UNKNOWN_TERMS = "Its terms are those of its training data."
 
 
-AnyModel = TypeVar("AnyModel", bound=Model)
-
-
-class Task(ABC, Generic[AnyModel, AnyCase]):
+class Task[AnyModel: Model, AnyCase: Case](ABC):
     """A job's data and its ways of building, fitting and scoring a model. Creating one loads and checks its data."""
 
     settings: RunSettings  # with whatever the data decides filled in

@@ -56,7 +56,7 @@ def test_a_crop_is_refused_exactly_where_its_network_fails(model):
         sized = settings.replace(lv=settings.lv.replace(crop={"size": size, "located": True}))
         try:
             network(torch.zeros(1, CROP_PLANES, size, size))
-        except (ValueError, RuntimeError):
+        except ValueError, RuntimeError:
             with pytest.raises(InputError, match=r"lv\.crop\.size"):
                 check_trainable(sized)
         else:

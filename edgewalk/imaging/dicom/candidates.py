@@ -66,7 +66,7 @@ class Candidate:
         """Measure the mm from a slice to the nearest of the stack's own."""
         return float(abs(self.depths - self.depth(phases)).min())
 
-    def lacks(self, other: "Candidate") -> list[list[Plane]]:
+    def lacks(self, other: Candidate) -> list[list[Plane]]:
         """List the other's slices that show tissue which this stack does not."""
         reach = OVERLAP_WITHIN * min(self.first.thickness, other.first.thickness)
         depths = self.depths
@@ -119,7 +119,7 @@ class Candidate:
         self.slices[index] = later if is_complete else earlier
         self.superseded += earlier if is_complete else later
 
-    def merge(self, other: "Candidate") -> None:
+    def merge(self, other: Candidate) -> None:
         self.superseded += other.superseded
         for phases in other.slices:
             self.add(phases)

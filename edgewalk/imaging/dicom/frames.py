@@ -68,7 +68,7 @@ class Frame:
         """Give an attribute's first value, if that is a finite number."""
         try:
             value = float(self.texts(name, group)[0])
-        except (IndexError, ValueError):
+        except IndexError, ValueError:
             return None
         return value if math.isfinite(value) else None
 

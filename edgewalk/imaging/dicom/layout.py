@@ -20,7 +20,7 @@ class Layout:
     realigns: bool  # whether slices whose field of view was moved are moved back
 
     @classmethod
-    def of(cls, slices: Sequence[Plane]) -> "Layout":
+    def of(cls, slices: Sequence[Plane]) -> Layout:
         """Take the grid that most slices have, given a plane of each."""
         anchors = _commonest(sorted(slices, key=lambda plane: plane.order), Plane.has_grid_of)
         # A field of view is moved between series. Shifts within one, or steady ones, may be the header's own fault.

@@ -58,11 +58,11 @@ class Plane:
     def study(self) -> str:
         return "".join(self.frame.texts("StudyInstanceUID"))
 
-    def is_parallel_to(self, other: "Plane", degrees: float = PARALLEL_WITHIN_DEGREES) -> bool:
+    def is_parallel_to(self, other: Plane, degrees: float = PARALLEL_WITHIN_DEGREES) -> bool:
         lengths = np.sqrt((self.normal @ self.normal) * (other.normal @ other.normal))
         return bool(abs(self.normal @ other.normal) / lengths > np.cos(np.radians(degrees)))
 
-    def has_grid_of(self, other: "Plane") -> bool:
+    def has_grid_of(self, other: Plane) -> bool:
         """Say whether the two have one image size, pixel size and direction."""
         spacings = zip(self.spacing or (0, 0), other.spacing or (0, 0), strict=True)
         return (

@@ -70,7 +70,7 @@ def _load(path: Path) -> dict[str, tuple[str, list[SeriesFiles]]]:
         stored = json.loads(path.read_bytes())
         folders = stored["folders"] if stored["version"] == INDEX_VERSION else {}
         return {key: (status, [SeriesFiles(*one) for one in series]) for key, (status, series) in folders.items()}
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return {}
 
 
@@ -124,7 +124,7 @@ def _last_bytes(path: Path) -> bytes:
 
 
 @cache
-def _needed_tags() -> dict[str, "BaseTag"]:
+def _needed_tags() -> dict[str, BaseTag]:
     from pydicom.tag import Tag
 
     return {name: Tag(name) for name in NEEDED}

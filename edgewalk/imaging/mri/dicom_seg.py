@@ -67,7 +67,7 @@ class _SegmentationSeries:
     software_version: str
 
     @classmethod
-    def of(cls, scan: Scan, edited: bool, convention: str | None, has_right_ventricle: bool) -> "_SegmentationSeries":
+    def of(cls, scan: Scan, edited: bool, convention: str | None, has_right_ventricle: bool) -> _SegmentationSeries:
         layout = Layout.of([planes[0] for planes in scan.frames if planes])
         software_version = version("edgewalk")
         structures = (*LEFT_STRUCTURES, RIGHT_STRUCTURE) if has_right_ventricle else LEFT_STRUCTURES

@@ -46,7 +46,7 @@ def patient_directions(header: nibabel.Nifti1Header, axes: tuple[int, ...]) -> n
     """
     try:
         steps = header.get_best_affine()[:3, list(axes)].T
-    except (ValueError, nibabel.spatialimages.HeaderDataError):  # a damaged quaternion
+    except ValueError, nibabel.spatialimages.HeaderDataError:  # a damaged quaternion
         return None
     if not np.isfinite(steps).all() or np.linalg.matrix_rank(steps) < len(steps):
         return None

@@ -47,10 +47,10 @@ def _all_within(sizes: tuple[float, ...], smallest: float, largest: float) -> bo
 class Stack:
     slices: np.ndarray  # (slice, y, x), float32 in [0, 1]
     spacing: tuple[float, float] | None  # mm along x and y
-    far_phase: "Stack | None" = None  # the same slices at the other end of the beat, where there is one
+    far_phase: Stack | None = None  # the same slices at the other end of the beat, where there is one
 
     @classmethod
-    def from_voxels(cls, voxels: np.ndarray, spacing: tuple[float, float] | None) -> "Stack":
+    def from_voxels(cls, voxels: np.ndarray, spacing: tuple[float, float] | None) -> Stack:
         return cls(grey_levels(voxels, like=voxels), spacing)
 
     @property

@@ -17,14 +17,14 @@ class StudyFiles:
     files: list[Path]  # with `info`, all that its result depends on, and no others
     layout: Layout = "nifti"  # several NIfTI files are the phases of one cine
     part: str = ""  # tells it from another study that may lie at the same path
-    pair: tuple["StudyFiles", ...] = ()  # end-diastole, then end-systole
+    pair: tuple[StudyFiles, ...] = ()  # end-diastole, then end-systole
     other_paths: tuple[Path, ...] = ()  # the folders above and below `path` that hold no other DICOM study
     shares_folder: bool = False  # with other DICOM studies
     info: Path | None = None  # an ACDC patient's `Info.cfg`
     problem: str | None = None  # why it cannot be read, if the search could tell
 
     @classmethod
-    def unreadable(cls, path: Path, root: Path, problem: str) -> "StudyFiles":
+    def unreadable(cls, path: Path, root: Path, problem: str) -> StudyFiles:
         return cls(path, root, label=path, files=[], problem=problem)
 
     @property

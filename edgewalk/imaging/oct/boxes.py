@@ -22,7 +22,7 @@ class Box(NamedTuple):
     def height(self) -> int:
         return self.bottom - self.top
 
-    def joined(self, other: "Box") -> "Box":
+    def joined(self, other: Box) -> Box:
         """Give the smallest box that holds both."""
         return Box(
             min(self.left, other.left),

@@ -195,5 +195,5 @@ def _oct_frames(path: Path) -> tuple[int, Visit | None]:
         headers = [frame.header for frame in read_frames([path]) if is_tomography(frame.header)]
         with reading(path):
             return len(headers), visit_in(headers[0]) if headers else None
-    except (InputError, OSError):
+    except InputError, OSError:
         return 1, None
