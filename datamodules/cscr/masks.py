@@ -68,7 +68,7 @@ def _tip_in_column(regions: np.ndarray, region: int, x: int) -> tuple[float, flo
     _, width = regions.shape
     if not SIDE_MARGIN <= x < width - SIDE_MARGIN:
         return np.nan, np.nan
-    return x, np.flatnonzero(regions[:, x] == region).max()
+    return x, float(np.flatnonzero(regions[:, x] == region).max())
 
 
 def with_key_points(pockets: np.ndarray, tips: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ def one_spell(evidence: np.ndarray, anchor: int) -> np.ndarray:
     longest = phase_count - SHORTEST_SPELL
     spells = [(0.0, 0, 0), (ahead[-1], 0, phase_count)]  # evidence, phases before the anchor, and length
     for before in range(longest):
-        for after in (*range(SHORTEST_SPELL - 1), best_after[longest - 1 - before]):
+        for after in (*range(SHORTEST_SPELL - 1), int(best_after[longest - 1 - before])):
             length = before + 1 + after
             if SHORTEST_SPELL <= length <= longest:
                 spells.append((behind[before] + ahead[after], before, length))

@@ -52,7 +52,7 @@ def find_heart(model: LVModel, stack: Stack, frame: np.ndarray) -> Window:
         centre, extent = _both_ventricles(probabilities, centre)
         needed = np.minimum(extent + 2 * HEART_MARGIN_MM / locator.pixel_mm, WIDEST_HEART_MM / locator.pixel_mm)
         size = np.maximum(size, _whole_multiple(needed))
-    width, height = size
+    width, height = size.tolist()
     return Window.around(frame @ whole_slice.to_image(centre), locator.pixel_mm, (width, height), frame)
 
 

@@ -110,7 +110,7 @@ def _levels(phases: Sequence[WallRays], order: np.ndarray, slabs: np.ndarray) ->
     """Divide each phase's ventricle into thirds of its length. The base moves through the beat; the apex stays."""
     radii = phases[0].cavity_radius[order]
     above_cap = order[: np.flatnonzero(radii >= CAP_SHARE * radii.max())[-1] + 1]
-    apex = min(np.flatnonzero(radii)[-1], len(above_cap))  # a thread of cavity does not lengthen the ventricle
+    apex = min(int(np.flatnonzero(radii)[-1]), len(above_cap))  # a thread of cavity does not lengthen the ventricle
     by_phase = []
     for rays in phases:
         slices = _from_first_whole_ring(rays, order[: apex + 1])
