@@ -29,6 +29,8 @@ from edgewalk.models.model import Provenance
 SIDE = 256
 SLICES = 10
 FIRST_SEED = 50_000  # above the seeds that training and the tests use
+PINNED_SLICE = 5
+PIN_OUTSIDE = 0.2  # of the cavity's radius
 REFERENCE_CASE = "40 volumes"
 MOST_IMAGES_REPEATED = 400  # a larger case is timed once, and only as a command
 
@@ -126,14 +128,17 @@ def references_table(work: Path, peer: Path, own_seconds: float) -> str:
 
 
 def parts_table(work: Path) -> str:
-    """Time reading and writing alone."""
+    """Time reading, writing and a pin alone."""
     cine = edgewalk.segment(work / "cine")
+    cavity = cine.contours_at(0, PINNED_SLICE).cavity
+    pin = cavity[0] + PIN_OUTSIDE * (cavity[0] - cavity.mean(axis=0))
     (examination,) = edgewalk.measure(work / "48")
 
     parts: dict[str, Callable[[], object]] = {
         "Read one NIfTI volume": lambda: read_scan(work / "40/0.nii.gz"),
         "Read the DICOM cine": lambda: read_scan(work / "cine"),
         "Read and prepare one B-scan": lambda: prepare_bscan(read_pixels(work / "48/scan1.png")),
+        "Pin a cavity in the cine, and carry it": lambda: cine.pin(0, PINNED_SLICE, pin),
         "Write the cine's files and report": lambda: StudyFolder(work / "study").create(cine, None, overwrite=True),
         "Write the 48 scans' files and report": lambda: ExaminationFolder(work / "examination").create(
             examination, None, overwrite=True

@@ -32,7 +32,7 @@ class Kernel(NamedTuple):
         return (1 - self.shared) * (-apart.abs() / self.reach).exp() + self.shared
 
 
-# Within a point of the best of a grid, at one pin and at three, on the slices under Dice 0.92 of ACDC's and M&Ms'
+# The best of a grid (docs/experiments.md), at one pin and at three, on the cavities under Dice 0.92 of ACDC's and M&Ms'
 # validation patients. The agent moves relative to this curve, so stored weights depend on it.
 CONTROL = Kernel(reach=0.14, shared=0.15)
 # Takes up what the agent misses at a pin, within a few rays of it. A judgement.

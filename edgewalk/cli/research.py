@@ -48,6 +48,10 @@ def evaluate(
     degraded: Annotated[
         bool, Option("--degraded", help="Also score altered copies: for LV the doubt flags, for CSCR other exports.")
     ] = False,
+    pins: Annotated[
+        bool,
+        Option("--pins", help="LV: also let a simulated reader pin the poor contours, with and without the agent."),
+    ] = False,
 ) -> None:
     """Score a model on labelled data sets, as a new run."""
     from edgewalk.settings.sets import SetSettings, check_distinct, for_each_set
@@ -57,7 +61,7 @@ def evaluate(
     options: dict[str, Any] = {"label": label, "wall-label": wall_label, "rv-label": rv_label, "convention": convention}
     columns = [for_each_set(f"--{name}", given or None, len(data)) for name, given in options.items()]
     sets = [SetSettings(*values) for values in zip(data, *columns, strict=True)]
-    evaluate(run, task, Evaluation(sets=sets, split=split, degraded=degraded))
+    evaluate(run, task, Evaluation(sets=sets, split=split, degraded=degraded, pins=pins))
 
 
 def compare(

@@ -28,6 +28,18 @@ def revise(
         list[str] | None,
         Option(metavar="SLICES", help="Slices that count, likewise. The agent traces any without a contour."),
     ] = None,
+    pin: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SLICE@PHASE:X,Y",
+            help="Have the agent retrace the cavity through a pixel, as in 3@es:120,96.5. "
+            "Add :epicardium or :right_ventricle for those. Repeat it for more pins.",
+        ),
+    ] = None,
+    unpin: Annotated[
+        list[str] | None,
+        Option(metavar="SLICE@PHASE", help="Take a contour's pins off, likewise. With :X,Y, only that one."),
+    ] = None,
     height: Height = None,
     weight: Weight = None,
     heart_rate: HeartRate = None,
@@ -41,7 +53,7 @@ def revise(
     undo: Annotated[str | None, Option(metavar="N|last", help="Undo one correction, or an earlier undo.")] = None,
     reset: Annotated[bool, Option("--reset", help="Undo all corrections and verdicts. Notes stay.")] = False,
     model: Annotated[
-        str | None, Option(help="For --put-in: a run id or folder, in place of the shipped weights.")
+        str | None, Option(help="For --put-in and --pin: a run id or folder, in place of the shipped weights.")
     ] = None,
     dicom_seg: Annotated[Path | None, Option(metavar="DICOM_FOLDER", help="Write DICOM Segmentations too.")] = None,
 ) -> None:
@@ -58,7 +70,15 @@ def revise(
     )
     body = given_body(height, weight, heart_rate)
     study_options = StudyOptions(
-        ed=ed, es=es, leave_out=_joined(leave_out), put_in=_joined(put_in), model=model, dicom_seg=dicom_seg, body=body
+        ed=ed,
+        es=es,
+        leave_out=_joined(leave_out),
+        put_in=_joined(put_in),
+        pin=tuple(pin or ()),
+        unpin=tuple(unpin or ()),
+        model=model,
+        dicom_seg=dicom_seg,
+        body=body,
     )
     has_study_options = study_options != StudyOptions()
     has_options = has_study_options or not review.asks_for_nothing

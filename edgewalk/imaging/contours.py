@@ -61,6 +61,12 @@ def rasterise(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return mask
 
 
+def encloses(contour: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Mark the points that a closed polygon winds round."""
+    spokes = _as_complex(contour) - _as_complex(points)[:, None]
+    return abs(np.angle(np.roll(spokes, -1, axis=1) * spokes.conj()).sum(axis=1)) > np.pi
+
+
 def distance_to_contour(points: np.ndarray, contour: np.ndarray) -> np.ndarray:
     """Measure each point's distance to the nearest edge of a closed polygon."""
     starts = _as_complex(contour)

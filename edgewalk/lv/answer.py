@@ -1,5 +1,6 @@
 """What the model says of one study, and the image that it says it of. Neither is changed afterwards."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -9,7 +10,7 @@ import numpy as np
 from pydantic import Field, PlainSerializer, PlainValidator
 
 from edgewalk.flags import Flag
-from edgewalk.imaging.contours import NO_CONTOUR, rasterise
+from edgewalk.imaging.contours import NO_CONTOUR, encloses, rasterise
 from edgewalk.imaging.mri.body import Body
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 from edgewalk.lv.ef_range import Leeway
@@ -25,6 +26,7 @@ Points = Annotated[
 ]
 Part = Literal["cavity", "epicardium", "right_ventricle"]
 PARTS: tuple[Part, ...] = ("cavity", "epicardium", "right_ventricle")
+PART_LABELS: dict[Part, int] = {"cavity": CAVITY, "epicardium": MYOCARDIUM, "right_ventricle": RIGHT_VENTRICLE}
 PART_NAMES: dict[Part, str] = {"cavity": "cavity", "epicardium": "outer wall", "right_ventricle": "right ventricle"}
 
 
@@ -37,7 +39,7 @@ class SliceContours(Stored):
     epicardium: Points
     right_ventricle: Points = Field(default_factory=NO_CONTOUR.copy)  # its cavity
     walk: Points  # the agent's path round the cavity, from its first point
-    origin: Literal["model", "interpolated", "put in", "edited"] = "model"
+    origin: Literal["model", "interpolated", "put in", "edited", "pinned", "carried"] = "model"
     # Where a painted mask is in several pieces or has holes, the outlines beside the largest.
     other_cavity: tuple[Points, ...] = ()
     other_epicardium: tuple[Points, ...] = ()
@@ -54,6 +56,25 @@ class SliceContours(Stored):
     def rings(self, part: Part) -> list[np.ndarray]:
         """List the outlines of all pieces of one part."""
         return [ring for ring in (getattr(self, part), *getattr(self, f"other_{part}")) if len(ring)]
+
+    def with_rings(self, part: Part, rings: Sequence[np.ndarray]) -> SliceContours:
+        return self.model_copy(update={part: rings[0] if rings else NO_CONTOUR, f"other_{part}": tuple(rings[1:])})
+
+    def with_outline(self, part: Part, outline: np.ndarray) -> SliceContours:
+        """Replace a part's largest outline. Painted islands and holes stay, unless the new one passes over them."""
+        was, *others = self.rings(part) or [NO_CONTOUR]
+        kept = [ring for ring in others if (encloses(was, ring) == encloses(outline, ring)).all()]
+        return self.with_rings(part, [outline.round(CONTOUR_DECIMALS), *kept])
+
+    def labels(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Fill the outlines, with any islands and holes."""
+        if not (self.other_cavity or self.other_epicardium or self.other_right_ventricle):
+            return fill(self.cavity, self.epicardium, shape, self.right_ventricle)
+        labels = np.zeros(shape, np.uint8)
+        for part, label in reversed(PART_LABELS.items()):
+            depth = sum((rasterise(ring, shape) for ring in self.rings(part)), np.zeros(shape, int))
+            labels[depth % 2 == 1] = label
+        return labels
 
 
 def fill(

@@ -6,10 +6,12 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from edgewalk.lv.answer import SliceContours
+from edgewalk.lv.answer import PART_NAMES, Part, Points, SliceContours
 from edgewalk.lv.body_edits import GiveBody
 from edgewalk.results.record import Correction, Note, Record, Undo, Verdict
 from edgewalk.results.stored import Stored
+
+Point = tuple[float, float]
 
 
 class ChoosePhase(Correction):
@@ -84,6 +86,43 @@ class Paint(Correction):
         return f"mask edited in {noun} {', '.join(map(str, indices))} ({phases})"
 
 
+class Outline(Stored):
+    phase: int
+    contour: Part
+    rings: tuple[Points, ...]  # the largest first; none where the contour is taken away
+
+
+class Pin(Correction):
+    """One contour's pins, all of them, with what came of them. So no model is needed to derive a result."""
+
+    kind: Literal["pin"] = "pin"
+    phase: int
+    slice: int
+    contour: Part
+    points: tuple[Point, ...]  # none once the last is removed
+    outlines: list[Outline]  # those of this slice that it changed, in any phase
+    carried_to: list[int]
+    agent: str | None  # the SHA-256 of the weights that retraced it; None where geometry alone did
+
+    def describe(self) -> str:
+        contour = f"{PART_NAMES[self.contour]} of slice {self.slice}, phase {self.phase}"
+        if not self.points:
+            return f"pins taken off the {contour}"
+        points = " and ".join(f"({x:g}, {y:g})" for x, y in self.points)
+        remarks = [f"carried to {describe_phases(self.carried_to)}"] if self.carried_to else []
+        if self.agent is None:
+            remarks.insert(0, "without the agent")
+        return ", ".join([f"{contour} pinned at {points}", *remarks])
+
+    @property
+    def subject(self) -> Hashable:
+        return self.kind, self.phase, self.slice, self.contour
+
+    @property
+    def phases(self) -> list[int]:
+        return sorted({self.phase, *(outline.phase for outline in self.outlines)})
+
+
 def describe_phases(phases: Sequence[int]) -> str:
     if len(phases) == 1:
         return f"phase {phases[0]}"
@@ -93,5 +132,7 @@ def describe_phases(phases: Sequence[int]) -> str:
 
 
 StudyRecord = Record[
-    Annotated[ChoosePhase | LeaveOut | PutIn | Paint | GiveBody | Undo | Verdict | Note, Field(discriminator="kind")]
+    Annotated[
+        ChoosePhase | LeaveOut | PutIn | Paint | Pin | GiveBody | Undo | Verdict | Note, Field(discriminator="kind")
+    ]
 ]

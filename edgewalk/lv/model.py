@@ -79,6 +79,10 @@ class LVModel(Model[LVModelSettings]):
         model.convention = self.convention_named(convention)
         return model
 
+    def draws(self, contour: str) -> bool:
+        optional = {"epicardium": self.settings.walls, "right_ventricle": self.settings.right_ventricle is not None}
+        return optional.get(contour, True)
+
     def as_input(self, images: np.ndarray) -> Tensor:
         """Turn images (n, y, x, c) into a batch for the locator or the crop network, in the model's convention."""
         return as_batch(in_convention(images, self.convention, self.settings.conventions), device_of(self))

@@ -6,11 +6,10 @@ The limits are judgements.
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from edgewalk.errors import InputError
-from edgewalk.imaging.contours import all_contours, distance_to_contour, polygon_area
+from edgewalk.imaging.contours import all_contours, distance_to_contour, encloses, polygon_area
 from edgewalk.imaging.mri.stacks import Stack
 from edgewalk.imaging.polar import centroid, from_polar, reach, to_polar
 from edgewalk.lv.answer import PART_NAMES, PARTS, Part, SliceContours
@@ -76,7 +75,7 @@ def _resized(contour: np.ndarray, pins: np.ndarray) -> np.ndarray:
     centre = centroid(contour)
     turns, radii = to_polar(pins, centre)
     reaches = reach(contour, centre, turns)
-    if not reaches.all() or cv2.pointPolygonTest(contour.astype(np.float32), centre.tolist(), False) < 0:
+    if not reaches.all() or not encloses(contour, centre[None]).all():
         return contour  # a thin crescent, which has no middle to grow from
     return centre + (contour - centre) * np.clip(radii.sum() / reaches.sum(), *SCALES)
 
@@ -94,11 +93,7 @@ def first_of_its_kind(
 
     window = locator_window(model, stack, pins)
     maps = locate_slices(model, stack, np.array([index]), window, views=1)[0]
-    seen = (
-        [window.to_image(ring) for ring in all_contours(maps[PARTS.index(part)])]
-        if PARTS.index(part) < len(maps)
-        else []
-    )
+    seen = [window.to_image(ring) for ring in all_contours(maps[PARTS.index(part)])] if model.draws(part) else []
     near = [ring for ring in seen if distance_to_contour(pins @ frame.T, ring @ frame.T).max() < SEED_RADIUS_MM]
     contour = max(near, key=polygon_area) if near else _ring(stack.slices[index], pins, frame)
     return Start(own.model_copy(update={part: contour}))

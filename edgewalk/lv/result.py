@@ -11,39 +11,57 @@ from edgewalk.flags import DOUBTFUL_BELOW, Flag, confidence_left
 from edgewalk.imaging.contours import NO_CONTOUR, all_contours, polygon_area
 from edgewalk.imaging.mri.scan import in_file_order, patient_directions
 from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
-from edgewalk.lv.answer import Answer, SliceContours, StudyImage, fill
+from edgewalk.lv.answer import PARTS, Answer, SliceContours, StudyImage, fill
 from edgewalk.lv.body import BSA_FORMULA, BodyFigures, body_figures
 from edgewalk.lv.body_edits import given_in
-from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, PutIn, SliceCorrection, StudyRecord
+from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, Pin, PutIn, SliceCorrection, StudyRecord
 from edgewalk.lv.details import NO_RIGHT_VENTRICLE, NO_VENTRICLE, slice_volumes, wall_of
 from edgewalk.lv.ef_range import Leeway, ReaderEF, range_flags, reader_ef
+from edgewalk.lv.pins import PinsInForce
 from edgewalk.lv.right_volumes import with_right_ventricle
-from edgewalk.lv.volumes import Figures, Scale, figure_flags, figures_of, lost_phase_flags, without
+from edgewalk.lv.volumes import (
+    Figures,
+    Scale,
+    figure_flags,
+    figures_of,
+    lost_phase_flags,
+    pixels_by_slice,
+    stray_phases,
+    without,
+)
 from edgewalk.lv.wall_segments import Wall
 from edgewalk.lv.withheld import withheld_figures
-from edgewalk.results.record import Correction, Record
+from edgewalk.results.record import Correction, Record, Undo
 from edgewalk.results.result import Result, reviewed_confidence
 
 URGENT_FLAGS = ("no_spacing", "conflicting_spacing", "left_out")  # printed even where the result is not doubtful
 
 
 class Study(Result, Figures, BodyFigures):
-    def __init__(self, name: str, answer: Answer, image: StudyImage, record: Record | None = None) -> None:
+    def __init__(
+        self, name: str, answer: Answer, image: StudyImage, record: Record | None = None, earlier: Study | None = None
+    ) -> None:
+        """`earlier` is the same study before the record's last entries, if those undo nothing. It saves time."""
         self.name = name
         self.answer = answer
         self.image = image
         self.problems: list[str] = []  # files that were asked for and could not be written
         self.record = record or StudyRecord()
-        self.labels = answer.labels.copy()  # (phase, slice, y, x)
+        self.labels: np.ndarray = (earlier or answer).labels.copy()  # (phase, slice, y, x)
         self.counted = np.ones(answer.shape[:2], bool)  # (phase, slice): False where it is left out
         self.chosen_phases: dict[str, int] = {}  # by "ed" and "es"
         self._contours = {(one.phase, one.slice): one for one in answer.contours}
-        self._corrected = np.zeros(answer.shape[:2], bool)  # (phase, slice)
-        for correction in self.record.in_force(Correction):
+        self._replaced = np.zeros(answer.shape[:2], bool)  # (phase, slice): left out, put in or painted
+        self.pins = PinsInForce()
+        if earlier:
+            self._go_on_from(earlier)
+        added = self.record.entries[len(earlier.record.entries) :] if earlier else self.record.in_force(Correction)
+        for correction in added:
             self._apply(correction)
+        self._corrected = self._replaced | self.pins.settled(self._replaced.shape)
 
         phases = ({"ed": 0, "es": 1} if answer.is_ed_and_es else {}) | self.chosen_phases
-        strays = [phase for phase in answer.stray_phases if not self._corrected[phase].any()]
+        strays = self._strays()
         figures = figures_of(self.labels, answer.scale, self.counted, phases.get("ed"), phases.get("es"), strays)
         lost = lost_phase_flags(self.labels, figures)
         self.has_right_ventricle = answer.has_right_ventricle or any(len(one.right_ventricle) for one in self.contours)
@@ -61,6 +79,15 @@ class Study(Result, Figures, BodyFigures):
         if answer.leeway and self.ef_percent is not None and not self._is_all_the_users():
             self._take_range(self.reader_ef(answer.leeway))
 
+    def _strays(self) -> list[int]:
+        """List the model's stray phases that are not corrected. Pins must also bring one back to the volume curve."""
+        strays = [phase for phase in self.answer.stray_phases if not self._replaced[phase].any()]
+        if moved := self.pins.phases_with_moved_cavity().intersection(strays):
+            curve = (pixels_by_slice(self.labels, CAVITY) * self.counted) @ self.scale.slabs(self.answer.shape[1])
+            mended = moved.difference(stray_phases(curve))
+            return [phase for phase in strays if phase not in mended]
+        return strays
+
     def reader_ef(self, leeway: Leeway) -> ReaderEF:
         """Give the distribution of a reader's EF, for a study that has an EF."""
         assert self.ed_phase is not None and self.es_phase is not None
@@ -76,7 +103,17 @@ class Study(Result, Figures, BodyFigures):
         self.flags += range_flags(reader)
 
     def with_record(self, record: Record) -> Self:
-        return type(self)(self.name, self.answer, self.image, record)
+        added = record.added_to(self.record)
+        goes_on = added is not None and not any(isinstance(entry, Undo) for entry in added)
+        return type(self)(self.name, self.answer, self.image, record, earlier=self if goes_on else None)
+
+    def _go_on_from(self, earlier: Study) -> None:
+        """Copy all that `_apply` changes, besides the labels."""
+        self.counted = earlier.counted.copy()
+        self.chosen_phases = earlier.chosen_phases.copy()
+        self._contours = earlier._contours.copy()
+        self._replaced = earlier._replaced.copy()
+        self.pins = earlier.pins.copy()
 
     def errors(self) -> list[str]:
         return self.problems
@@ -87,13 +124,23 @@ class Study(Result, Figures, BodyFigures):
         if isinstance(correction, SliceCorrection):
             phases = slice(None) if correction.phases is None else correction.phases
             self.counted[phases, correction.slice] = not isinstance(correction, LeaveOut)
-            self._corrected[phases, correction.slice] = True
+            self._replaced[phases, correction.slice] = True
         if isinstance(correction, PutIn):
             for one in correction.contours:
                 self._replace_left_ventricle(one)
         if isinstance(correction, Paint):
             for painted in correction.slices:
                 self._paint(painted.phase, painted.slice, painted.labels(self.answer.shape[2:]))
+        if isinstance(correction, Pin):
+            for phase in correction.phases:
+                self._take_pinned(self.pins.apply(correction, phase, self.contours_at(phase, correction.slice)))
+
+    def _take_pinned(self, contours: SliceContours) -> None:
+        place = contours.phase, contours.slice
+        self.labels[place] = contours.labels(self.answer.shape[2:])
+        self._contours[place] = contours
+        if contours.origin == "model" and not any(map(contours.rings, PARTS)):  # its pins had started it
+            del self._contours[place]
 
     def _paint(self, phase: int, index: int, labels: np.ndarray) -> None:
         """Take a painted slice. Painting only the right ventricle keeps the left one's contours, and its doubts."""
@@ -101,8 +148,10 @@ class Study(Result, Figures, BodyFigures):
         before = self.labels[phase, index]
         is_changed = labels != before
         if not is_changed.any() or np.isin([labels[is_changed], before[is_changed]], (CAVITY, MYOCARDIUM)).any():
+            self.pins.release(phase, index, PARTS)
             self._replace_slice(outlined, labels)
             return
+        self.pins.release(phase, index, ("right_ventricle",))
         self.labels[phase, index] = labels
         edited = self.contours_at(phase, index).model_copy(update={"origin": "edited"})
         self._contours[phase, index] = edited.with_right_ventricle_of(outlined)
@@ -112,12 +161,13 @@ class Study(Result, Figures, BodyFigures):
         labels = fill(contours.cavity, contours.epicardium, self.answer.shape[2:])
         labels[(labels == 0) & (self.labels[contours.phase, contours.slice] == RIGHT_VENTRICLE)] = RIGHT_VENTRICLE
         before = self.contours_at(contours.phase, contours.slice)
+        self.pins.release(contours.phase, contours.slice, ("cavity", "epicardium"))
         self._replace_slice(contours.with_right_ventricle_of(before), labels)
 
     def _replace_slice(self, contours: SliceContours, labels: np.ndarray) -> None:
         self.labels[contours.phase, contours.slice] = labels
         self._contours[contours.phase, contours.slice] = contours
-        self._corrected[contours.phase, contours.slice] = True
+        self._replaced[contours.phase, contours.slice] = True
 
     def _is_answered(self, flag: Flag) -> bool:
         if flag.withholds:  # it is about the scan, which no correction changes
@@ -210,7 +260,7 @@ class Study(Result, Figures, BodyFigures):
 
     @property
     def mask_edited(self) -> bool:
-        return any(one.origin in ("edited", "put in") for one in self._contours.values())
+        return any(one.origin in ("edited", "put in", "pinned", "carried") for one in self._contours.values())
 
     @property
     def edited(self) -> bool:

@@ -1,4 +1,4 @@
-"""The options of `edgewalk revise` that are about hearts: which phases are ED and ES, and which slices count."""
+"""The options of `edgewalk revise` that are about hearts: ED and ES, which slices count, and pins."""
 
 import re
 from dataclasses import dataclass, field
@@ -15,6 +15,9 @@ from edgewalk.imaging.mri.stacks import RIGHT_VENTRICLE
 from edgewalk.lv.answer import SliceContours
 from edgewalk.lv.body_edits import body_corrections
 from edgewalk.lv.corrections import ChoosePhase, LeaveOut, PutIn
+from edgewalk.lv.pin_options import phase_named, pin_corrections
+from edgewalk.lv.pin_undoing import check_undone_pins
+from edgewalk.lv.pins import existing
 from edgewalk.lv.result import Study
 from edgewalk.lv.storage import LV_JOB, StudyFolder
 from edgewalk.results.record import Correction
@@ -35,7 +38,9 @@ class StudyOptions:
     es: int | None = None
     leave_out: str | None = None
     put_in: str | None = None
-    model: str | None = None  # traces the slices that are put in
+    pin: tuple[str, ...] = ()
+    unpin: tuple[str, ...] = ()
+    model: str | None = None  # traces the slices that are put in or pinned
     dicom_seg: Path | None = None
     body: Body = field(default_factory=dict)
 
@@ -43,9 +48,9 @@ class StudyOptions:
         """Choose the phases first, so that `@ed` and `@es` mean the new ones."""
         corrections: list[Correction] = []
         if self.ed is not None:
-            corrections.append(ChoosePhase(which="ed", phase=_existing("phase", self.ed, len(study.counted))))
+            corrections.append(ChoosePhase(which="ed", phase=existing("phase", self.ed, len(study.counted))))
         if self.es is not None:
-            corrections.append(ChoosePhase(which="es", phase=_existing("phase", self.es, len(study.counted))))
+            corrections.append(ChoosePhase(which="es", phase=existing("phase", self.es, len(study.counted))))
         chosen = study.corrected(corrections)
         if corrections:
             _check_phases(chosen)
@@ -55,26 +60,14 @@ class StudyOptions:
             contours = self._missing_contours(study.corrected(corrections), index, phases)
             corrections.append(PutIn(slice=index, phases=phases, contours=contours))
         if self.leave_out or self.put_in:
-            corrections += self._hold_named_phases(chosen, study.corrected(corrections))
+            corrections += _hold_named_phases(chosen, study.corrected(corrections), f"{self.leave_out},{self.put_in}")
             _tell_about_right_ventricle(chosen, study.corrected(corrections))
+        if self.pin or self.unpin:
+            unpinned = study.corrected(corrections)
+            corrections += pin_corrections(unpinned, self.pin, self.unpin, self.model)
+            for move in _moved_phases(unpinned, study.corrected(corrections)):
+                _tell_phase_moves(*move)
         return corrections + body_corrections(self.body, study.record)
-
-    def _hold_named_phases(self, before: Study, after: Study) -> list[Correction]:
-        """Keep ED or ES where it was, if it was corrected by name: the next phase may share the fault."""
-        held: list[Correction] = []
-        text = f"{self.leave_out},{self.put_in}".lower()
-        phases: dict[Literal["ed", "es"], tuple[int | None, int | None]] = {
-            "ed": (before.ed_phase, after.ed_phase),
-            "es": (before.es_phase, after.es_phase),
-        }
-        for which, (was, now) in phases.items():
-            if was is None or now is None or was == now:
-                continue
-            if which in text:
-                held.append(ChoosePhase(which=which, phase=was))
-            else:
-                tell(f"{which.upper()} moves from phase {was} to {now}. Check that one too, or give --{which} {was}.")
-        return held
 
     def _missing_contours(self, study: Study, index: int, phases: list[int] | None) -> list[SliceContours]:
         asked_for = range(len(study.counted)) if phases is None else phases
@@ -93,12 +86,43 @@ def revise_study(path: Path, review: Review, options: StudyOptions) -> None:
 
         folder.wants_dicom_seg = True
         folder.dicom_source = partial(find_dicom, options.dicom_seg)
-    revise_result(LV_JOB, folder, review, options.corrections)
+
+    def corrections(study: Study) -> list[Correction]:
+        if review.undo and not review.reset:
+            check_undone_pins(study.record)
+        return options.corrections(study)
+
+    revise_result(LV_JOB, folder, review, corrections)
     if review.reset and (kept := {one.slice for one in folder.read().answer.contours if one.origin == "edited"}):
         tell(
             f"The edits to slice {', '.join(map(str, sorted(kept)))} stay: format version 1 did not keep the model's"
             " own contours there. Segment the scan into another folder to get them."
         )
+
+
+def _hold_named_phases(before: Study, after: Study, named: str) -> list[Correction]:
+    """Keep ED or ES where it was, if it was corrected by name: the next phase may share the fault."""
+    held: list[Correction] = []
+    for which, was, now in _moved_phases(before, after):
+        if which in named.lower():
+            held.append(ChoosePhase(which=which, phase=was))
+        else:
+            _tell_phase_moves(which, was, now)
+    return held
+
+
+def _moved_phases(before: Study, after: Study) -> list[tuple[Literal["ed", "es"], int, int]]:
+    phases: dict[Literal["ed", "es"], tuple[int | None, int | None]] = {
+        "ed": (before.ed_phase, after.ed_phase),
+        "es": (before.es_phase, after.es_phase),
+    }
+    return [
+        (which, was, now) for which, (was, now) in phases.items() if was is not None and now is not None and was != now
+    ]
+
+
+def _tell_phase_moves(which: str, was: int, now: int) -> None:
+    tell(f"{which.upper()} moves from phase {was} to {now}. Check that one too, or give --{which} {was}.")
 
 
 def _tell_about_right_ventricle(before: Study, after: Study) -> None:
@@ -137,29 +161,14 @@ def _slices(text: str | None, option: str, study: Study) -> list[tuple[int, list
             raise InputError(
                 f"{option} takes slices such as 10,11, each with any phases as in 0@es or 0@5-12, not {item!r}"
             )
-        index = _existing("slice", int(found["slice"]), slice_count)
+        index = existing("slice", int(found["slice"]), slice_count)
         if not found["first"]:
             slices.append((index, None))
             continue
-        first = _phase(found["first"], study)
-        length = (_phase(found["last"] or found["first"], study) - first) % phase_count + 1  # a run may wrap round
+        first = phase_named(found["first"], study)
+        length = (phase_named(found["last"] or found["first"], study) - first) % phase_count + 1  # a run may wrap round
         slices.append((index, [(first + step) % phase_count for step in range(length)]))
     return slices
-
-
-def _phase(text: str, study: Study) -> int:
-    if text.isdecimal():
-        return _existing("phase", int(text), len(study.counted))
-    phase = study.ed_phase if text == "ed" else study.es_phase
-    if phase is None:
-        raise InputError(f"this study has no {text.upper()} phase")
-    return phase
-
-
-def _existing(what: str, index: int, count: int) -> int:
-    if not 0 <= index < count:
-        raise InputError(f"there is no {what} {index}; they count from 0 to {count - 1}")
-    return index
 
 
 def _check_phases(study: Study) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from edgewalk.flags import FOR_INFORMATION, Flag, Reason
 from edgewalk.imaging.mri.stacks import CAVITY, RIGHT_VENTRICLE
-from edgewalk.lv.volumes import HIGHEST_EF_PERCENT, LOST_BELOW, MM3_PER_ML, Figures, Scale, without
+from edgewalk.lv.volumes import HIGHEST_EF_PERCENT, LOST_BELOW, MM3_PER_ML, Figures, Scale, pixels_by_slice, without
 
 # In the labels of ACDC's and M&Ms' training and validation patients, the right ventricle holds 0.31 to 3.6 times what
 # the left one does at ED, and skips no slice. Its EF is 2 to 79%, but for one of -3%. A ratio suits children too.
@@ -44,11 +44,11 @@ def with_right_ventricle(figures: Figures, labels: np.ndarray, scale: Scale) -> 
     """Add to the left ventricle's figures those of the right one in labels (phase, slice, y, x), with any flag."""
     phases, slices = labels.shape[:2]
     ed = 0 if phases == 1 else figures.ed_phase
-    left_pixels = np.count_nonzero(labels == CAVITY, axis=(2, 3))
+    left_pixels = pixels_by_slice(labels, CAVITY)
     if slices == 1 or ed is None or not left_pixels[ed].any():
         return figures, []
     es = None if figures.ef_percent is None else figures.es_phase
-    pixels = np.count_nonzero(labels == RIGHT_VENTRICLE, axis=(2, 3))
+    pixels = pixels_by_slice(labels, RIGHT_VENTRICLE)
     slabs = scale.slabs(slices)
     sizes = pixels @ slabs
     faults = _faults(pixels > 0, left_pixels > 0)

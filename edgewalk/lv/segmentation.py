@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -21,14 +22,18 @@ from edgewalk.lv.answer import Answer, SliceContours, StudyImage
 from edgewalk.lv.body import given_body
 from edgewalk.lv.bridging import Tracing, Usable, bridging_flags, trace_scan
 from edgewalk.lv.collapses import mend
+from edgewalk.lv.corrections import Point
 from edgewalk.lv.leeway import leeway_of
 from edgewalk.lv.long_axis import is_long_axis
 from edgewalk.lv.model import LVModel
+from edgewalk.lv.pinning import retracer_for, set_pins
+from edgewalk.lv.pins import place_in
 from edgewalk.lv.result import Study
 from edgewalk.lv.storage import StudyFolder
 from edgewalk.lv.synchrony import synchrony_flags
 from edgewalk.lv.volumes import Scale, stray_phases
 from edgewalk.models.loading import load_model
+from edgewalk.results.record import Record
 
 # Of cardiac cines. Judgements, a little wider than ACDC's 0.7-1.9 mm and 5-10 mm.
 USUAL_PIXEL_MM = (0.5, 2.8)
@@ -60,6 +65,31 @@ TIME_AS_SLICES = Reason(
 
 class Segmentation(Study):
     """A study as `edgewalk.segment` returns it."""
+
+    traced_by: LVModel | None = None  # it also retraces through pins; None leaves that to the shipped model
+
+    def pin(self, phase: int, slice: int, point: Sequence[float], contour: str = "cavity") -> Self:
+        """Return the study with a contour retraced by the agent through this (x, y) and its earlier pins.
+
+        `contour` is "cavity", "epicardium" or "right_ventricle"; a slice that has none gets one. The correction is
+        carried to the neighbouring phases that share the fault. Raises `InputError` for a pin that cannot be right.
+        """
+        return self.with_pins(phase, slice, [*self.pins_at(phase, slice, contour), point], contour)
+
+    def with_pins(self, phase: int, slice: int, points: Sequence[Sequence[float]], contour: str = "cavity") -> Self:
+        """Return the study with exactly these pins on a contour, to move or remove some. With none it is put back."""
+        place = place_in(self.answer.shape, phase, slice, contour)
+        if not len(points) and not self.pins.points.get(place):
+            return self
+        return self.corrected([set_pins(self, place, points, retracer_for(self, place.contour, self.traced_by))])
+
+    def pins_at(self, phase: int, slice: int, contour: str = "cavity") -> list[Point]:
+        return list(self.pins.points.get(place_in(self.answer.shape, phase, slice, contour), ()))
+
+    def with_record(self, record: Record) -> Self:
+        study = super().with_record(record)
+        study.traced_by = self.traced_by
+        return study
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         """Write the files that `edgewalk segment` writes for a study. A corrected result is never overwritten."""
@@ -167,7 +197,9 @@ def segment_scan(
         leeway=leeway,
         convention=model.convention,
     )
-    return Segmentation(name, answer, _image(scan, voxels, tracing.usable))
+    study = Segmentation(name, answer, _image(scan, voxels, tracing.usable))
+    study.traced_by = model
+    return study
 
 
 def _cavity_sizes(contours: Sequence[SliceContours], phase_count: int) -> np.ndarray:

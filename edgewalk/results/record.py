@@ -1,5 +1,6 @@
 """A user's corrections to one result, in order. Entries are only ever added: undoing one is an entry too."""
 
+import operator
 from collections.abc import Hashable, Iterable
 from datetime import UTC, datetime
 from typing import Literal, Self
@@ -81,6 +82,12 @@ class Record[Entry: Correction](Stored):
 
     def extended(self, corrections: Iterable[Correction]) -> Self:
         return self.model_copy(update={"entries": (*self.entries, *corrections)})
+
+    def added_to(self, earlier: Record) -> tuple[Entry, ...] | None:
+        """Give the entries by which `extended` made this record from another, or None if it did not."""
+        count = len(earlier.entries)
+        goes_on = count <= len(self.entries) and all(map(operator.is_, earlier.entries, self.entries, strict=False))
+        return self.entries[count:] if goes_on else None
 
     def _numbers_not_undone(self) -> list[int]:
         """List the entries that have an effect. An undo that was itself undone has none."""

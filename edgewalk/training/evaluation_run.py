@@ -12,6 +12,7 @@ from edgewalk.datamodules.cscr.sets import OctSets
 from edgewalk.datamodules.lv.sets import LVSets
 from edgewalk.datamodules.splits import PARTS, split_table
 from edgewalk.errors import InputError, prefix_errors
+from edgewalk.evaluation.pin_scores import log_pin_scores
 from edgewalk.evaluation.registry import MAIN_SCORE
 from edgewalk.evaluation.scoring import log_cscr_scores, log_doubt_check, log_lv_scores, log_other_exports
 from edgewalk.evaluation.sets import LAYOUTS_TAG, set_tags
@@ -36,6 +37,7 @@ class Evaluation:
     sets: list[SetSettings]
     split: str | None  # None takes the patients that the model has not seen
     degraded: bool
+    pins: bool = False
 
 
 def evaluate(model: str, task: str, options: Evaluation) -> str:
@@ -80,12 +82,14 @@ def _evaluate_lv(model: LVModel, options: Evaluation) -> TrackedRun:
         log_lv_scores(run, model, loaded.sets, exams, "test", split=options.split)
         if options.degraded:
             log_doubt_check(run, model, loaded.sets, exams)
+        if options.pins:
+            log_pin_scores(run, model, loaded.sets, exams)
     return run
 
 
 def _evaluate_cscr(model: CscrModel, options: Evaluation) -> TrackedRun:
-    if any(given.convention or given.rv_label for given in options.sets):
-        raise InputError("--convention and --rv-label are for LV models")
+    if options.pins or any(given.convention or given.rv_label for given in options.sets):
+        raise InputError("--convention, --rv-label and --pins are for LV models")
     settings = model.settings
     loaded = OctSets(options.sets, store.home() / "cache", settings.denoise, settings.standard_height, drawn=0)
     check_oct_folders([_folder(given) for given in options.sets], loaded.data)
@@ -117,6 +121,8 @@ def _evaluation_run(
 ) -> AbstractContextManager[TrackedRun]:
     name = str(model.provenance.name).removeprefix(f"{model.task}-")
     params: dict[str, object] = {"weights": model.weights_sha256, "split": options.split, "degraded": options.degraded}
+    if options.pins:
+        params["pins"] = True
     if any(given.convention for given in options.sets):
         params["convention"] = [given.convention for given in options.sets]
     scored_on = data_tags[LAYOUTS_TAG] if len(options.sets) == 1 else f"{len(options.sets)}-sets"
