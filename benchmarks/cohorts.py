@@ -1,7 +1,8 @@
-"""`revise` in an output folder of one result, and of thousands."""
+"""`revise` and `follow-up` in an output folder of one result, and of thousands."""
 
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.inference import FIRST_SEED, SIDE
@@ -11,6 +12,7 @@ from edgewalk.results.source import Source
 from edgewalk.results.stored import SOURCE
 
 RESULTS = 5000
+FOLLOWED, VISITS = 1000, 4
 NAME = "first"
 
 
@@ -33,12 +35,36 @@ def revising_table(work: Path) -> str:
     return table(["`revise`, whole command", "Alone (s)", f"Among {RESULTS:,} results (s)", "Peak MB"], rows)
 
 
-def _multiply(result: Path) -> None:
+def follow_up_table(work: Path) -> str:
+    out = work / "cohort"
+    batch_cost(
+        "measure",
+        write_radial_scans(work / "eyes" / NAME, 12, 360, FIRST_SEED),
+        "--radial",
+        "--pixel-size",
+        "8,4",
+        out=out,
+    )
+    _multiply(out / NAME, FOLLOWED, lambda number: f"/lab/P{number // VISITS}/month{number % VISITS}")
+    command_cost("revise", out)
+    jobs = {
+        f"{VISITS} visits of 12 B-scans": [out / f"copy-{number}" for number in range(VISITS)],
+        f"An output folder of {FOLLOWED:,} such examinations": [out],
+    }
+    rows = []
+    for label, folders in jobs.items():
+        cost = command_cost("follow-up", *folders, "-o", work / "follow-up.html", "--overwrite", repeats=3)
+        rows.append([label, cost.seconds, cost.megabytes])
+    return table(["`follow-up`, whole command", "Seconds", "Peak MB"], rows)
+
+
+def _multiply(result: Path, count: int = RESULTS, path_of: Callable[[int], str] | None = None) -> None:
     """Surround a result with copies that each have an identity of their own. They share their files on disk."""
     source = Source.read(result / SOURCE)
     original = shutil.copytree(result, result.parent / "copy-0")
-    for number in range(RESULTS - 1):
+    for number in range(count - 1):
         copy = result.parent / f"copy-{number}"
         if number:
             shutil.copytree(original, copy, copy_function=os.link)
-        source.model_copy(update={"id": copy.name, "origin": copy.name}).write(copy / SOURCE)
+        path = path_of(number) if path_of else source.path
+        source.model_copy(update={"id": copy.name, "origin": copy.name, "path": path}).write(copy / SOURCE)

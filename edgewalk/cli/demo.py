@@ -28,6 +28,6 @@ def run_demo(out: Path) -> None:
     segment_all([cine], out / "lv", Segmenting(), BatchOptions())
     measure_all(visits, out / "cscr", Measuring(pixel_size=PIXEL_UM, radial=True), BatchOptions())
     before, after = (out / "cscr" / visit.name for visit in visits)
-    write_follow_up(before, after, out / "follow-up.html")
-    for page in (out / "lv/simulated-heart/report.html", before / "report.html", out / "follow-up.html"):
+    write_follow_up([before, after], out / "follow-up.html")
+    for page in (out / "lv/simulated-heart/report.html", before / "report.html"):
         tell(f"Open {page}")

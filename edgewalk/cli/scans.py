@@ -84,7 +84,7 @@ def measure(
     shard: ShardOption = None,
     device: Device = "cpu",
 ) -> None:
-    """Find the tips of a CSCR fluid pocket; give its diameter and height."""
+    """Outline CSCR fluid and find its tips; give diameter, height, area and volume."""
     options = _batch_options(overwrite, jobs, shard)
     sizes = _numbers(float, pixel_size, "--pixel-size")
     from edgewalk.cscr.batch import Measuring, measure_all
@@ -95,19 +95,19 @@ def measure(
 
 
 def follow_up(
-    before: Annotated[Path, Argument(help="The earlier examination's folder, as `measure` wrote it.")],
-    after: Annotated[Path, Argument(help="The later one's.")],
-    out: Annotated[Path, Option("--out", "-o", help="The page to write.")] = Path("follow-up.html"),
+    visits: Annotated[
+        list[Path],
+        Argument(help="One eye's examinations as `measure` wrote them, the earliest first; or a whole output folder."),
+    ],
+    out: Annotated[
+        Path, Option("--out", "-o", help="The page to write. The table goes beside it, ending in .csv.")
+    ] = Path("follow-up.html"),
     overwrite: Overwrite = False,
 ) -> None:
-    """Set two OCT examinations of one eye side by side."""
-    from edgewalk.cscr.follow_up import write_follow_up
+    """Follow the fluid over an eye's visits, or over those of every eye in a folder."""
+    from edgewalk.cscr.follow_up import output_page, write_follow_up
 
-    page = out if out.suffix.lower() in (".html", ".htm") else out / "follow-up.html"
-    if page.exists() and not overwrite:
-        raise InputError(f"{page}: exists; pass --overwrite to replace it")
-    write_follow_up(before, after, page)
-    tell(f"Open {page}")
+    write_follow_up(visits, output_page(out, overwrite))
 
 
 def demo(out: Out = Path("edgewalk-demo")) -> None:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from edgewalk.cscr.doubt import NOT_OCT
+from edgewalk.cscr.outlines import Outline, Span, area_of
 from edgewalk.flags import DOUBTFUL_BELOW, Flag, Reason
 from edgewalk.results.record import VerdictName
 from edgewalk.results.stored import Stored
 
 Point = list[float]
-Outline = list[Point]
 Status = Literal["lesion", "partial", "none", "error"]
 IN_PIXELS = (1, 1)
 
@@ -58,6 +59,35 @@ class Measurement:
     edited: bool = False
     verdict: VerdictName | None = None
     verdict_note: str = ""
+    outlines_fall_short: bool = False  # of a corrected tip, so that the area is not known
+
+    @property
+    def has_fluid(self) -> bool:
+        return self.status in ("lesion", "partial")
+
+    @property
+    def shows_retina(self) -> bool:
+        return self.status != "error" and not self.has_flag(NOT_OCT)
+
+    @property
+    def box_span(self) -> Span:
+        return self.box[0] - 0.5, self.box[2] - 0.5
+
+    @property
+    def lesion_span(self) -> Span:
+        """From tip to tip, or to the B-scan's side where the lesion runs off it."""
+        left, right = self.box_span
+        return self.left[0] if self.left else left, self.right[0] if self.right else right
+
+    @property
+    def area_px(self) -> float | None:
+        """Of all pockets, as far as the picture shows them."""
+        return round(area_of(self.outlines), 1) if self.outlines and not self.outlines_fall_short else None
+
+    @property
+    def area_mm2(self) -> float | None:
+        area = self.area_px
+        return None if area is None or not self.pixel_um else round(area * math.prod(self.pixel_um) / 1e6, 5)
 
     @property
     def diameter_px(self) -> float | None:

@@ -10,10 +10,17 @@ from pydantic import Field
 from edgewalk.cscr.answer import Measurement, Point, Status
 from edgewalk.cscr.doubt import ANSWERED_BY_ANY_TIP, RUNS_OFF
 from edgewalk.cscr.finding import SIDES
-from edgewalk.flags import confidence_left
+from edgewalk.cscr.outlines import Outline, cut_to, overlap, span_of
+from edgewalk.flags import FOR_INFORMATION, Reason, confidence_left
 from edgewalk.results.record import Correction, Note, Record, Undo, Verdict
 
 SAME_TIP_WITHIN = 0.051  # pixels; tips are written to one decimal
+# Of the B-scan's width: 15 pixels of 750. A judgement: the wedge of fluid that is missed holds about 1% of a pocket.
+OUTLINE_REACH = 0.02
+
+FALLS_SHORT = Reason(
+    "falls_short", FOR_INFORMATION, "The outline does not reach the corrected {} tip, so the area is not known."
+)
 
 
 class SetTips(Correction):
@@ -48,11 +55,16 @@ class SetTips(Correction):
             scan.height_line = None
         if self.status == "none":
             scan.flags = []
+            scan.outlines = []
         else:
             scan.flags = [
                 flag for flag in answer.flags if flag.code not in ANSWERED_BY_ANY_TIP and flag.side not in moved
             ]
             scan.flags += [RUNS_OFF.flag(side, side=side) for side in SIDES if not tips[side]]
+            scan.outlines = _outlines_left(answer, scan, moved)
+            unreached = [side for side in moved if scan.outlines and not _is_reached(answer, scan, side)]
+            scan.flags += [FALLS_SHORT.flag(side, side=side) for side in unreached]
+            scan.outlines_fall_short = bool(unreached)
         known = [value for value in (scan.left_confidence, scan.right_confidence) if value is not None]
         scan.confidence = confidence_left(min(known, default=1.0), scan.flags)
         return scan
@@ -64,6 +76,27 @@ class SetTips(Correction):
         left_x = self.left[0] if self.left else -math.inf
         right_x = self.right[0] if self.right else math.inf
         return left_x <= height_line[0][0] <= right_x
+
+
+def _outlines_left(answer: Measurement, scan: Measurement, moved: list[str]) -> list[Outline]:
+    """Cut the lesion's pockets off at the tips that were moved. Pockets that neither pair of tips spans stay whole."""
+    left, right = scan.lesion_span
+    kept = (left if "left" in moved else -math.inf, right if "right" in moved else math.inf)
+    outlines = []
+    for outline in answer.outlines:
+        is_spanned = any(overlap(span_of(outline), one.lesion_span) for one in (answer, scan))
+        outlines += cut_to(outline, kept) if is_spanned else [outline]
+    return outlines
+
+
+def _is_reached(answer: Measurement, scan: Measurement, side: str) -> bool:
+    """Tell whether a moved tip lies near fluid that the model outlined, or no further out than the model's tips."""
+    spans = [span for span in map(span_of, scan.outlines) if overlap(span, scan.lesion_span)]
+    if not spans:
+        return False
+    x = scan.lesion_span[SIDES.index(side)]
+    reach = OUTLINE_REACH * (scan.box[2] - scan.box[0])
+    return any(left - reach <= x <= right + reach for left, right in (*spans, answer.lesion_span))
 
 
 def is_same_tip(first: Point | None, second: Point | None) -> bool:

@@ -1,42 +1,21 @@
 """An examination's report page and pictures."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from edgewalk.cscr.answer import Measurement
-from edgewalk.cscr.result import UNITS, Examination
+from edgewalk.cscr.figures import UNITS, figures_in
+from edgewalk.cscr.result import Examination
+from edgewalk.cscr.views import front_views, scan_views
 from edgewalk.imaging import drawing
-from edgewalk.imaging.oct.bscans import Box, BScan
+from edgewalk.imaging.oct.bscans import BScan
 from edgewalk.results.charts import Chart, Series, line_chart
 from edgewalk.results.report_page import Card, write_report_page
 from edgewalk.results.source import Source
 
-FIGURES = {
-    "max_diameter": "Greatest diameter",
-    "mean_diameter": "Mean diameter",
-    "min_diameter": "Least diameter",
-    "max_height": "Greatest height",
-}
-FRONT_SIDE = 400  # of the view from the front, as its template draws it
-FRONT_SIDE_OF_LINES = 370  # without a fundus picture, the lines get a margin
 TIP_RING_RADIUS = 6
-
-
-class FrontView(NamedTuple):
-    lines: np.ndarray  # (scan, end, xy)
-    tips: list[np.ndarray]
-    edges: list[tuple[np.ndarray, np.ndarray]]  # of the lesion's outline
-
-
-class _Spoke(NamedTuple):
-    """Half of a scan line."""
-
-    angle: float
-    tip: np.ndarray | None
-    status: str
 
 
 def write_report(examination: Examination, source: Source | None, path: Path) -> None:
@@ -51,8 +30,8 @@ def write_report(examination: Examination, source: Source | None, path: Path) ->
         order=sorted(range(len(scans)), key=lambda index: _doubt_order(scans[index])),
         rejected=len(scans) - len(examination.counted_scans),
         chart=diameter_chart(examination),
-        front=front_view(examination),
-        units=UNITS,
+        front=front_views([examination])[0],
+        views=scan_views([examination])[0],
     )
 
 
@@ -61,13 +40,12 @@ def _doubt_order(scan: Measurement) -> float:
 
 
 def _cards(examination: Examination) -> list[Card]:
-    unit = examination.unit
     summary = examination.summary
     cards = []
-    for figure, label in FIGURES.items():
-        key = f"{figure}_{unit}"
+    for key, label, symbol, decimals in figures_in(examination.unit):
         if summary[key] is not None:
-            cards.append(Card(label, f"{summary[key]:.0f}", UNITS[unit]))
+            about = "≈ " if key in examination.extent.figures and examination.extent.caution else ""
+            cards.append(Card(label, f"{about}{summary[key]:.{decimals}f}", symbol))
         elif key in examination.withheld:
             cards.append(Card(label, "", withheld_because=examination.withheld[key]))
     with_fluid = examination.counts["lesion"] + examination.counts["partial"]
@@ -85,51 +63,14 @@ def diameter_chart(*examinations: Examination) -> Chart:
     return line_chart(series, "Scan angle (°)" if by_angle else "Scan", f"Diameter ({UNITS[unit]})")
 
 
-def front_view(examination: Examination) -> FrontView | None:
-    """Lay out the scan lines and the lesion's outline on them. The outline is open where a scan gave no tip."""
-    scans = examination.counted_b_scans
-    if not examination.is_radial or not scans:
-        return None
-    lines = _lines_in_view(np.array([scan.line for scan in scans]), examination.fundus_size)
-    spokes = [spoke for scan, line in zip(scans, lines, strict=True) for spoke in _spokes(scan, *line)]
-    spokes.sort(key=lambda spoke: spoke.angle)
-    tips = [spoke.tip for spoke in spokes if spoke.tip is not None]
-    ring: list[np.ndarray | None]
-    if all(spoke.status == "lesion" for spoke in spokes):
-        from_centre = np.array(tips) - np.mean(tips, 0)  # an off-centre lesion's tips are not in the scans' order
-        ring = [tips[index] for index in np.arctan2(*from_centre.T).argsort()]
-    else:
-        ring = [spoke.tip for spoke in spokes if spoke.status != "none"]
-    neighbours = zip(ring, ring[1:] + ring[:1], strict=True)
-    return FrontView(lines, tips, [(a, b) for a, b in neighbours if a is not None and b is not None])
-
-
-def _lines_in_view(lines: np.ndarray, fundus_size: list[int] | None) -> np.ndarray:
-    if fundus_size:
-        low, high = np.zeros(2), np.array(fundus_size)
-    else:
-        low, high = lines.min(axis=(0, 1)), lines.max(axis=(0, 1))
-    zoom = (FRONT_SIDE if fundus_size else FRONT_SIDE_OF_LINES) / (high - low).max()
-    return (lines - (low + high) / 2) * zoom + FRONT_SIDE / 2
-
-
-def _spokes(scan: Measurement, start: np.ndarray, end: np.ndarray) -> list[_Spoke]:
-    spokes = []
-    for tip, direction in ((scan.left, start - end), (scan.right, end - start)):
-        point = None
-        if tip:
-            box = Box(*scan.box)
-            point = start + (end - start) * (tip[0] + 0.5 - box.left) / box.width
-        spokes.append(_Spoke(np.arctan2(*direction), point, scan.status))
-    return spokes
-
-
 def overlay(scan: Measurement) -> np.ndarray:
     grey = cv2.imdecode(np.frombuffer(scan.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     shown = BScan(grey, scan.box)
     tips = shown.from_picture(np.reshape([tip for tip in (scan.left, scan.right) if tip], (-1, 2)))
     height_line = shown.from_picture(np.reshape(scan.height_line or [], (-1, 2)))
+    for outline in scan.outlines:
+        drawing.draw_line(picture, shown.from_picture(np.array(outline)), drawing.THIRD)
     drawing.draw_line(picture, tips, drawing.ANSWER, closed=False)
     drawing.draw_line(picture, height_line, drawing.SECOND, closed=False)
     for tip in tips:
@@ -143,6 +84,8 @@ def _caption(scan: Measurement) -> str:
         words.append(f"{scan.diameter_um:.0f} um")
     elif scan.diameter_px:
         words.append(f"{scan.diameter_px:.1f} px")
+    if scan.area_px:
+        words.append(f"{scan.area_mm2:.3f} mm2" if scan.area_mm2 else f"{scan.area_px:.0f} px2")
     if scan.edited:
         words.append("edited")
     if scan.verdict or scan.doubtful:

@@ -8,8 +8,9 @@ from edgewalk.cscr import version1
 from edgewalk.cscr.answer import Answer, Measurement
 from edgewalk.cscr.corrections import ExaminationRecord
 from edgewalk.cscr.edits import tip_edits
-from edgewalk.cscr.report import FIGURES, diameter_chart, overlay, write_report
-from edgewalk.cscr.result import UNITS, Examination
+from edgewalk.cscr.figures import FRONT_AREA, LENGTHS, UNITS, VOLUME
+from edgewalk.cscr.report import diameter_chart, overlay, write_report
+from edgewalk.cscr.result import Examination
 from edgewalk.files import atomic_write
 from edgewalk.imaging.drawing import save_picture
 from edgewalk.imaging.oct.tip_tables import TIP_COLUMNS
@@ -88,6 +89,7 @@ SCAN_FIGURES = (
     *("diameter_px", "diameter_um", "height_px", "height_um", "angle_deg"),
     *("left_confidence", "right_confidence", "confidence", "doubtful", "edited"),
 )
+SCAN_AREAS = ("area_px", "area_mm2")
 SUMMARY_FIGURES = tuple(
     f"{figure}_{unit}" for unit in UNITS for figure in ("max_diameter", "min_diameter", "mean_diameter", "max_height")
 )
@@ -96,6 +98,7 @@ SUMMARY_FIGURES = tuple(
 def _examination_rows(summary: dict[str, Any]) -> list[Row]:
     row = {column: summary[column] for column in ("unit", "confidence", "doubtful", "edited", *REVIEW_COLUMNS)}
     row |= {"status": "ok", "scans": len(summary["scans"]), "flags": summary["description"]}
+    row["volume_note"] = summary.get("volume_note")
     # These two are for the index alone.
     row["answered"] = " ".join(f"Scan {flag['scan']}: {flag['message']}" for flag in summary.get("answered_flags", ()))
     row["withheld"] = summary.get("withheld", {})
@@ -106,6 +109,7 @@ def _scan_rows(summary: dict[str, Any]) -> list[Row]:
     rows = []
     for index, scan in enumerate(summary["scans"]):
         row = {column: scan[column] for column in ("file", "status", *SCAN_FIGURES, "page", "source", *REVIEW_COLUMNS)}
+        row |= {column: scan.get(column) for column in SCAN_AREAS}  # an earlier `result.json` has none
         for side in ("left", "right"):
             row[f"{side}_x"], row[f"{side}_y"] = scan[side] or (None, None)
         row["flags"] = " ".join(flag["message"] for flag in scan["flags"])
@@ -122,6 +126,7 @@ EXAMINATIONS = Table(
     added_columns=("status", "flags", "source", *REVIEW_COLUMNS),
     name_column="examination",
     rows=_examination_rows,
+    later_columns=("max_area_px", "max_area_mm2", FRONT_AREA, VOLUME, "volume_note"),
 )
 MEASUREMENTS = Table(
     file="measurements.csv",
@@ -132,11 +137,13 @@ MEASUREMENTS = Table(
     added_columns=REVIEW_COLUMNS,
     name_column="examination",
     rows=_scan_rows,
+    later_columns=SCAN_AREAS,
     editable=("status", *TIP_COLUMNS, *REVIEW_COLUMNS),
     row_columns=("file", "page", "part"),
     edits=tip_edits,
 )
 INDEX_FIGURES = {"scans": "Scans"} | {
-    f"{figure}_{unit}": f"{label} ({symbol})" for unit, symbol in UNITS.items() for figure, label in FIGURES.items()
+    f"{figure}_{unit}": f"{label} ({symbol})" for unit, symbol in UNITS.items() for figure, label in LENGTHS.items()
 }
-CSCR_JOB = Job(ExaminationFolder, "CSCR lesions", (EXAMINATIONS, MEASUREMENTS), INDEX_FIGURES)
+INDEX_FIGURES[VOLUME] = "Volume (mm³)"
+CSCR_JOB = Job(ExaminationFolder, "CSCR lesions", (EXAMINATIONS, MEASUREMENTS), INDEX_FIGURES, decimals={VOLUME: 3})

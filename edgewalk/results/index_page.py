@@ -98,7 +98,7 @@ def _line(row: Row, states: list[str], figures: Collection[str], job: Job, folde
         title = f'<a href="./{quote_from_bytes(os.fsencode(name))}/{REPORT}">{escape(name)}</a>'
         confidence = f"<td>{row['confidence']:.2f}</td>"
     source = escape((row.get("source") or "").removeprefix(folder))
-    cells = "".join([_cell(row, figure, job.ranges.get(figure)) for figure in figures])
+    cells = "".join([_cell(row, figure, job.ranges.get(figure), job.decimals.get(figure, 1)) for figure in figures])
     badges = _badges(row, states)
     if is_mixed and row.get("convention"):
         badges += f' <span class="badge convention">{escape(row["convention"])}</span>'
@@ -108,13 +108,13 @@ def _line(row: Row, states: list[str], figures: Collection[str], job: Job, folde
     )
 
 
-def _cell(row: Row, figure: str, ends: tuple[str, str] | None) -> str:
+def _cell(row: Row, figure: str, ends: tuple[str, str] | None, decimals: int) -> str:
     value = row.get(figure)
     if value is None:
         return WITHHELD if figure in row.get("withheld", ()) else NO_FIGURE
     if ends and all(row.get(end) is not None for end in ends):
         return f"<td>{value:.1f} <small>{row[ends[0]]:.0f} to {row[ends[1]]:.0f}</small></td>"
-    return f"<td>{value}</td>" if isinstance(value, int) else f"<td>{value:.1f}</td>"
+    return f"<td>{value}</td>" if isinstance(value, int) else f"<td>{value:.{decimals}f}</td>"
 
 
 def _badges(row: Row, states: list[str]) -> str:

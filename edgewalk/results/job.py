@@ -40,6 +40,7 @@ class Job:
     tables: tuple[Table, ...]  # the first has a row a result, and lists the inputs that failed
     figures: Mapping[str, str]  # the index page's columns: keys of that row, with their labels
     ranges: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # by figure, the keys of its range's ends
+    decimals: Mapping[str, int] = field(default_factory=dict)  # of the figures that need more than one
 
     @property
     def task(self) -> str:

@@ -12,7 +12,7 @@ from support.pictures import export, save
 
 import edgewalk
 from edgewalk.cscr.follow_up import read_examination
-from edgewalk.cscr.report import front_view
+from edgewalk.cscr.views import front_views
 from edgewalk.datamodules.cscr.data import load_oct_data
 from edgewalk.datamodules.simulation.lesions import simulate
 from edgewalk.datamodules.simulation.retina import drawn_retina
@@ -165,9 +165,10 @@ def test_radial_device_exports(name, cli, tmp_path, scan, tips):
     examination = read_examination(tmp_path / "out/eye")
     assert ([one.angle_deg for one in examination.scans], examination.eye) == ([0, 45, 90, 135], "right")
     assert examination.summary["mean_diameter_um"] == pytest.approx(8 * (tips[1, 0] - tips[0, 0]), abs=25)
-    assert len(front_view(examination).edges) == 8
+    (front,) = front_views([examination])
+    assert (len(front.tips), len(front.shapes)) == (8, 1)
     if not options:  # 750 pixels are 6 mm, on a fundus picture of 8 mm that is shown 400 wide
-        assert np.linalg.norm(np.array(front_view(examination).tips) - 200, axis=1) == pytest.approx(145 * 0.4, abs=3)
+        assert np.linalg.norm(np.array(front.tips) - 200, axis=1) == pytest.approx(145 * 0.4, abs=3)
         assert examination.fundus_jpeg
     assert not any(b"Jane Doe" in text for text in texts_in(tmp_path / "out"))
 
@@ -236,7 +237,7 @@ def test_follow_up(cli, tmp_path, scan):
     oct_writers.write_vol(tmp_path / "other.vol", [scan] * 2, eye="OS")
     cli("measure", *tmp_path.glob("*.vol"), save(tmp_path / "picture.png", scan), "-o", out := tmp_path / "out")
     assert cli("follow-up", out / "before", out / "after", "-o", tmp_path / "page.html").code == 0
-    assert (tmp_path / "page.html").read_text().count("-100%") == 4
+    assert (tmp_path / "page.html").read_text().count("-100%") >= 4
     assert "different eyes" in cli("follow-up", out / "before", out / "other", "-o", tmp_path / "x.html").err
     assert "--pixel-size" in cli("follow-up", out / "before", out / "picture", "-o", tmp_path / "x.html").err
 

@@ -227,7 +227,7 @@ def test_the_study_report_plays_and_replays(page, demo, tmp_path):
 def test_the_examination_report_and_follow_up(page, demo):
     page.goto((demo / "cscr/index.html").as_uri())
     page.get_by_role("link", name="simulated-visit-1").click()
-    for selector, count in {".b-scan": 12, ".tip": 24, ".path": 24, ".outline": 24, ".chart circle": 12}.items():
+    for selector, count in {".b-scan": 12, ".tip": 24, ".path": 24, ".outline": 1, ".chart circle": 12}.items():
         expect(page.locator(selector)).to_have_count(count)
     page.locator(".b-scan svg").first.hover()
     expect(page.locator(".b-scan output").first).to_contain_text("x 37")

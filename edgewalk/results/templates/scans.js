@@ -11,6 +11,7 @@ for (const picture of document.querySelectorAll(".b-scan svg")) {
   const zoomTo = (point) => {
     const [across, down] = [width / ZOOM, height / ZOOM];
     picture.setAttribute("viewBox", point ? `${point.x - across / 2} ${point.y - down / 2} ${across} ${down}` : whole);
+    picture.classList.toggle("zoomed", Boolean(point));
   };
   picture.onmousemove = (event) => {
     const { x, y } = pointer(event);

@@ -1,0 +1,72 @@
+"""How far the area from the front and the volume are off, on simulated fluid with exact outlines."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from benchmarks.timing import table
+from edgewalk.cscr.extent import FRONT_AREA, VOLUME
+from edgewalk.datamodules.simulation.domes import FIELD_MM, Dome, radial_lines, raster_lines, true_size
+from edgewalk.evaluation.dome_scans import dome_examination
+
+LESIONS = 300
+SEED = 1  # the thresholds were set with 0
+WITHIN = 0.05
+HALF = FIELD_MM / 2
+
+
+def _uneven(rng: np.random.Generator, count: int) -> np.ndarray:
+    """Spread shares from 0 to 1, each up to 0.4 steps from its even place."""
+    return (np.arange(count) + 0.5 + rng.uniform(-0.4, 0.4, count)) / count
+
+
+PATTERNS: dict[str, Callable[[np.random.Generator], np.ndarray]] = {
+    "6 radial": lambda _: radial_lines(np.arange(6) * 30),
+    "12 radial": lambda _: radial_lines(np.arange(12) * 15),
+    "12 radial, uneven": lambda rng: radial_lines(180 * _uneven(rng, 12)),
+    "24 radial": lambda _: radial_lines(np.arange(24) * 7.5),
+    "Raster of 13": lambda _: raster_lines(np.linspace(-HALF, HALF, 13)),
+    "Raster of 25": lambda _: raster_lines(np.linspace(-HALF, HALF, 25)),
+    "Raster of 25, uneven": lambda rng: raster_lines(FIELD_MM * _uneven(rng, 25) - HALF),
+    "Raster of 49": lambda _: raster_lines(np.linspace(-HALF, HALF, 49)),
+}
+
+
+def random_lesion(rng: np.random.Generator) -> list[Dome]:
+    """Draw one to three pockets inside the field. The first is the largest, and in half of the eyes near the centre."""
+    domes: list[Dome] = []
+    for _ in range(rng.choice([1, 1, 2, 3])):
+        radius = rng.uniform(0.3, 0.7) if domes else rng.uniform(0.5, 1.7)
+        room = HALF - 0.2 - 1.45 * radius
+        distance = rng.uniform(0, room if domes or rng.random() < 0.5 else min(room, 0.3))
+        angle, turn = rng.uniform(0, 2 * np.pi, 2)
+        x, y = distance * np.cos(angle), distance * np.sin(angle)
+        lobes = tuple(rng.uniform(0, 0.04, 3))
+        height = radius * rng.uniform(0.1, 0.3)
+        domes.append(Dome(x, y, radius, height, rng.uniform(1, 1.6), turn, lobes, rng.uniform(0.5, 2)))
+    return domes
+
+
+def volumes_table(seed: int = SEED) -> str:
+    rng = np.random.default_rng(seed)
+    lesions = [random_lesion(rng) for _ in range(LESIONS)]
+    sizes = [true_size(lesion) for lesion in lesions]
+    rows = []
+    for name, lines in PATTERNS.items():
+        errors: dict[bool, list[np.ndarray]] = {False: [], True: []}  # by whether they are called rough
+        for lesion, size in zip(lesions, sizes, strict=True):
+            extent = dome_examination(lesion, lines(rng)).extent
+            if extent.figures:
+                found = extent.figures[FRONT_AREA], extent.figures[VOLUME]
+                errors[bool(extent.caution)].append(abs(np.divide(found, size) - 1))
+        withheld = LESIONS - len(errors[False]) - len(errors[True])
+        rows.append([name, *_cells(errors[False]), *_cells(errors[True]), withheld])
+    columns = ["Both within 5%", "Median error: area, volume"]
+    return table(["Scans", "Given", *columns, "Called rough", *columns, "Withheld"], rows)
+
+
+def _cells(errors: list[np.ndarray]) -> list[object]:
+    if not errors:
+        return [0, "", ""]
+    medians = ", ".join(f"{median:.1%}" for median in np.median(errors, axis=0))
+    return [len(errors), int((np.max(errors, axis=1) <= WITHIN).sum()), medians]
