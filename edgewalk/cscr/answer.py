@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from edgewalk.cscr.doubt import NOT_OCT
-from edgewalk.cscr.outlines import Outline, Span, area_of
+from edgewalk.cscr.outlines import Outline, Span, area_of, overlap, span_of
 from edgewalk.flags import DOUBTFUL_BELOW, Flag, Reason
 from edgewalk.results.record import VerdictName
 from edgewalk.results.stored import Stored
@@ -80,9 +80,14 @@ class Measurement:
         return self.left[0] if self.left else left, self.right[0] if self.right else right
 
     @property
+    def lesion_pockets(self) -> list[Span]:
+        """The spans of the outlines that lie between the tips. Without any, neither area nor height is known."""
+        return [span for span in map(span_of, self.outlines) if overlap(span, self.lesion_span)]
+
+    @property
     def area_px(self) -> float | None:
         """Of all pockets, as far as the picture shows them."""
-        return round(area_of(self.outlines), 1) if self.outlines and not self.outlines_fall_short else None
+        return round(area_of(self.outlines), 1) if self.lesion_pockets and not self.outlines_fall_short else None
 
     @property
     def area_mm2(self) -> float | None:

@@ -10,7 +10,7 @@ from pydantic import Field
 from edgewalk.cscr.answer import Measurement, Point, Status
 from edgewalk.cscr.doubt import ANSWERED_BY_ANY_TIP, RUNS_OFF
 from edgewalk.cscr.finding import SIDES
-from edgewalk.cscr.outlines import Outline, cut_to, overlap, span_of
+from edgewalk.cscr.outlines import Outline, Span, cut_to, overlap, span_of
 from edgewalk.flags import FOR_INFORMATION, Reason, confidence_left
 from edgewalk.results.record import Correction, Note, Record, Undo, Verdict
 
@@ -51,8 +51,8 @@ class SetTips(Correction):
             scan.left_confidence = None
         if "right" in moved:
             scan.right_confidence = None
-        if not self._spans(answer.height_line):
-            scan.height_line = None
+        if self.status == "none" or not _lies_within(answer.height_line, scan.lesion_span):
+            scan.height_line = None  # of a result without outlines
         if self.status == "none":
             scan.flags = []
             scan.outlines = []
@@ -69,13 +69,9 @@ class SetTips(Correction):
         scan.confidence = confidence_left(min(known, default=1.0), scan.flags)
         return scan
 
-    def _spans(self, height_line: list[Point] | None) -> bool:
-        """Tell whether the place of the model's height lies between these tips."""
-        if self.status == "none" or not height_line:
-            return False
-        left_x = self.left[0] if self.left else -math.inf
-        right_x = self.right[0] if self.right else math.inf
-        return left_x <= height_line[0][0] <= right_x
+
+def _lies_within(height_line: list[Point] | None, span: Span) -> bool:
+    return height_line is not None and span[0] <= height_line[0][0] <= span[1]
 
 
 def _outlines_left(answer: Measurement, scan: Measurement, moved: list[str]) -> list[Outline]:
@@ -91,7 +87,7 @@ def _outlines_left(answer: Measurement, scan: Measurement, moved: list[str]) -> 
 
 def _is_reached(answer: Measurement, scan: Measurement, side: str) -> bool:
     """Tell whether a moved tip lies near fluid that the model outlined, or no further out than the model's tips."""
-    spans = [span for span in map(span_of, scan.outlines) if overlap(span, scan.lesion_span)]
+    spans = scan.lesion_pockets
     if not spans:
         return False
     x = scan.lesion_span[SIDES.index(side)]

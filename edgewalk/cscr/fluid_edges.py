@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
+from edgewalk.cscr.outlines import ring_of
 from edgewalk.cscr.pockets import Run
 from edgewalk.imaging.contours import all_contours, rescale
 from edgewalk.networks.ilm import CELL, FLUID_CELL
@@ -35,5 +36,5 @@ def simple_rings(contours: Sequence[np.ndarray], tolerance: float = 0, grid: flo
     shapes = shapely.make_valid([shapely.Polygon(contour) for contour in contours if len(contour) >= 3])
     merged = shapely.set_precision(shapely.simplify(shapely.union_all(shapes), tolerance), grid)
     parts = [part for part in shapely.get_parts(shapely.get_parts(merged)) if part.area > 0]
-    rings = [shapely.get_coordinates(part.exterior)[:-1] for part in parts]
+    rings = map(ring_of, parts)
     return sorted(rings, key=lambda ring: ring[:, 0].min())

@@ -16,7 +16,6 @@ from edgewalk.cscr.doubt import KEEPS_ANGLE, NOT_A_B_SCAN, NOT_OCT, UNREADABLE, 
 from edgewalk.cscr.finding import Finding
 from edgewalk.cscr.fluid_edges import simple_rings
 from edgewalk.cscr.model import CscrModel
-from edgewalk.cscr.outlines import deepest_line, overlap, span_of
 from edgewalk.cscr.result import Examination
 from edgewalk.cscr.scales import ScaledScan, withhold_impossible_scales
 from edgewalk.cscr.screening import SEVERAL_SCANS, screen
@@ -227,8 +226,6 @@ def _record(prepared: _Prepared, finding: Finding) -> None:
     left_confidence, right_confidence = tip_confidence(finding.spread).round(3).tolist()
     measurement.left_confidence = left_confidence if measurement.left else None
     measurement.right_confidence = right_confidence if measurement.right else None
-    span = (measurement.left or [-np.inf])[0], (measurement.right or [np.inf])[0]
     outlines = simple_rings([scan.to_picture(outline) for outline in finding.outlines or ()], grid=0.1)
     measurement.outlines = [outline.round(1).tolist() for outline in outlines]
-    measurement.height_line = deepest_line([one for one in measurement.outlines if overlap(span_of(one), span)])
     measurement.paths = [in_file(path) for path in finding.paths]

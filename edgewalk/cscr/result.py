@@ -36,7 +36,7 @@ class Examination(Result):
     def _scan(self, index: int, tips: SetTips | None) -> Measurement:
         scan = tips.applied_to(self.answer.scans[index]) if tips else self.answer.scans[index]
         if scan.outlines:
-            scan = replace(scan, height_line=deepest_line(scan.outlines))
+            scan = replace(scan, height_line=deepest_line(scan.outlines) if scan.lesion_pockets else None)
         verdict = self.record.verdict(index)
         confidence = reviewed_confidence(scan.confidence, verdict)
         return replace(scan, verdict=verdict, verdict_note=self.record.note(index), confidence=confidence)

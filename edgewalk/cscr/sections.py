@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgewalk.cscr.answer import Measurement
-from edgewalk.cscr.outlines import Span, column_depths, overlap, span_of
+from edgewalk.cscr.outlines import Span, column_depths, span_of
 from edgewalk.cscr.scan_pattern import Pattern, PlacedScan
 
 TURN = 2 * math.pi
@@ -38,8 +38,7 @@ def fluid_spans(scan: Measurement) -> list[Span]:
         return []
     spans = [span_of(outline) for outline in scan.outlines]
     left, right = lesion = scan.lesion_span
-    pockets = [span for span in spans if overlap(span, lesion)]
-    if pockets:
+    if pockets := scan.lesion_pockets:
         first, last = min(low for low, _ in pockets), max(high for _, high in pockets)
         spans += [(min(left, first), first), (last, max(right, last))]
     else:

@@ -71,7 +71,7 @@ def test_the_height_lies_wholly_in_fluid_that_bends_round_a_detachment():
         (600, 650, 500, 10),  # the lesion was false, and the further pocket is the one
         (40, 400, None, 40),  # fluid that has no outline
         (None, 400, None, 40),
-        (450, 550, None, 10),
+        (450, 550, None, None),  # the further pocket says nothing of this lesion
         (None, None, None, None),
     ],
 )
