@@ -1,15 +1,25 @@
-"""How far the area from the front and the volume are off, on simulated fluid with exact outlines."""
+"""How far the area from the front and the volume are off, on simulated fluid. It writes a table of docs/fluid.md."""
 
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+import edgewalk
 from benchmarks.timing import table
-from edgewalk.cscr.extent import FRONT_AREA, VOLUME
-from edgewalk.datamodules.simulation.domes import FIELD_MM, Dome, radial_lines, raster_lines, true_size
+from edgewalk.cscr.extent import Extent
+from edgewalk.cscr.figures import FRONT_AREA, VOLUME
+from edgewalk.datamodules.simulation.domes import FIELD_MM, PIXEL_UM, Dome, radial_lines, raster_lines, true_size
+from edgewalk.datamodules.simulation.files import write_dome_scans
+from edgewalk.evaluation.doc_tables import replace_table
 from edgewalk.evaluation.dome_scans import dome_examination
 
+DOCS_PAGE = Path(__file__).parents[1] / "docs" / "fluid.md"
 LESIONS = 300
+PAINTED = 40  # of them, for the model
+FIRST_RETINA = 9000  # no training draws these
+STAR = radial_lines(np.arange(12) * 15)
 SEED = 1  # the thresholds were set with 0
 WITHIN = 0.05
 HALF = FIELD_MM / 2
@@ -22,7 +32,7 @@ def _uneven(rng: np.random.Generator, count: int) -> np.ndarray:
 
 PATTERNS: dict[str, Callable[[np.random.Generator], np.ndarray]] = {
     "6 radial": lambda _: radial_lines(np.arange(6) * 30),
-    "12 radial": lambda _: radial_lines(np.arange(12) * 15),
+    "12 radial": lambda _: STAR,
     "12 radial, uneven": lambda rng: radial_lines(180 * _uneven(rng, 12)),
     "24 radial": lambda _: radial_lines(np.arange(24) * 7.5),
     "Raster of 13": lambda _: raster_lines(np.linspace(-HALF, HALF, 13)),
@@ -47,22 +57,37 @@ def random_lesion(rng: np.random.Generator) -> list[Dome]:
     return domes
 
 
-def volumes_table(seed: int = SEED) -> str:
-    rng = np.random.default_rng(seed)
+def volumes_table() -> str:
+    rng = np.random.default_rng(SEED)
     lesions = [random_lesion(rng) for _ in range(LESIONS)]
     sizes = [true_size(lesion) for lesion in lesions]
-    rows = []
-    for name, lines in PATTERNS.items():
-        errors: dict[bool, list[np.ndarray]] = {False: [], True: []}  # by whether they are called rough
-        for lesion, size in zip(lesions, sizes, strict=True):
-            extent = dome_examination(lesion, lines(rng)).extent
-            if extent.figures:
-                found = extent.figures[FRONT_AREA], extent.figures[VOLUME]
-                errors[bool(extent.caution)].append(abs(np.divide(found, size) - 1))
-        withheld = LESIONS - len(errors[False]) - len(errors[True])
-        rows.append([name, *_cells(errors[False]), *_cells(errors[True]), withheld])
+    rows = [
+        _row(name, [dome_examination(lesion, lines(rng)).extent for lesion in lesions], sizes)
+        for name, lines in PATTERNS.items()
+    ]
+    rows.append(_row("12 radial, by the model", _measured(lesions[:PAINTED]), sizes[:PAINTED]))
     columns = ["Both within 5%", "Median error: area, volume"]
     return table(["Scans", "Given", *columns, "Called rough", *columns, "Withheld"], rows)
+
+
+def _measured(lesions: list[list[Dome]]) -> list[Extent]:
+    """Paint each lesion's scans, and let the shipped model outline them."""
+    with TemporaryDirectory() as work:
+        folders = [
+            write_dome_scans(Path(work, f"{number:03}"), lesion, STAR, FIRST_RETINA + number)
+            for number, lesion in enumerate(lesions)
+        ]
+        return [one.extent for one in edgewalk.measure(folders, pixel_size=PIXEL_UM, radial=True)]
+
+
+def _row(name: str, extents: list[Extent], sizes: list[tuple[float, float]]) -> list[object]:
+    errors: dict[bool, list[np.ndarray]] = {False: [], True: []}  # by whether they are called rough
+    for extent, size in zip(extents, sizes, strict=True):
+        if VOLUME in extent.figures:
+            found = extent.figures[FRONT_AREA], extent.figures[VOLUME]
+            errors[bool(extent.caution)].append(abs(np.divide(found, size) - 1))
+    withheld = len(sizes) - len(errors[False]) - len(errors[True])
+    return [name, *_cells(errors[False]), *_cells(errors[True]), withheld]
 
 
 def _cells(errors: list[np.ndarray]) -> list[object]:
@@ -70,3 +95,8 @@ def _cells(errors: list[np.ndarray]) -> list[object]:
         return [0, "", ""]
     medians = ", ".join(f"{median:.1%}" for median in np.median(errors, axis=0))
     return [len(errors), int((np.max(errors, axis=1) <= WITHIN).sum()), medians]
+
+
+if __name__ == "__main__":
+    print(measured := volumes_table())
+    replace_table(f"{DOCS_PAGE}#volumes", measured)

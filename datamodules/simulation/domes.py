@@ -1,11 +1,18 @@
-"""Bodies of fluid whose size is known, and their outlines in the B-scans of a pattern. Lengths are in mm."""
+"""Bodies of fluid whose size is known, and the B-scans of a pattern through them. Lengths are in mm."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from edgewalk.datamodules.simulation.lesion_shapes import COLUMNS, Outline
+from edgewalk.datamodules.simulation.lesions import Scene, lift_onto
+from edgewalk.imaging.oct.bscans import WIDTH
+
 FIELD_MM = 6.0  # the length of a scan line, and the side of the field
+AXIAL_MM = 0.004  # a row of a scan
+PIXEL_UM = (1000 * FIELD_MM / WIDTH, 1000 * AXIAL_MM)  # of a painted scan
+SEGMENT_ROWS = 5  # of the outer segments that line a roof
 FLOOR_ROW = 330  # at the scan's middle
 FLOOR_SLOPE = 0.04  # rows a column
 GRID = 600  # cells along the field's side, for the true figures
@@ -55,17 +62,34 @@ def raster_lines(offsets: Sequence[float] | np.ndarray) -> np.ndarray:
     return np.array([[[-FIELD_MM / 2, offset], [FIELD_MM / 2, offset]] for offset in offsets])
 
 
-def outlines_along(domes: Sequence[Dome], line: np.ndarray, width: int, axial_mm: float) -> list[np.ndarray]:
+def outlines_along(domes: Sequence[Dome], line: np.ndarray, width: int) -> list[np.ndarray]:
     """Outline each pocket that a scan crosses, in its pixels. An outline's last two points are its floor's ends."""
     shares = np.linspace(0, 1, width * SAMPLES_A_PIXEL + 1)
-    depths = depths_of(domes, line[0] + np.outer(shares, line[1] - line[0])) / axial_mm
+    depths = _rows_of_fluid(domes, line, shares)
     columns = shares * width - 0.5
     floors = FLOOR_ROW + FLOOR_SLOPE * (columns - width / 2)
     outlines = []
-    for first, beyond in np.flatnonzero(np.diff(depths > 0, prepend=False, append=False)).reshape(-1, 2):
+    for first, beyond in _wet_runs(depths):
         if beyond - first > SAMPLES_A_PIXEL:
             roof = np.unique(np.linspace(first, beyond - 1, OUTLINE_POINTS).round().astype(int))
             floor = roof[[-1, 0]]
             points = np.r_[np.c_[columns[roof], (floors - depths)[roof]], np.c_[columns[floor], floors[floor]]]
             outlines.append(points)
     return outlines
+
+
+def scene_along(domes: Sequence[Dome], line: np.ndarray, flat: np.ndarray, rng: np.random.Generator) -> Scene:
+    """Paint the B-scan along a line, on a flat retina."""
+    roof = _rows_of_fluid(domes, line, (COLUMNS + 0.5) / WIDTH).astype(np.float32)
+    ends = list(_wet_runs(roof) - 0.5)
+    outline = Outline(floor=np.zeros_like(roof), roof=roof, lift=roof + roof.clip(max=SEGMENT_ROWS), ends=ends)
+    return lift_onto(flat, rng, outline, [(left, right) for left, right in ends])
+
+
+def _rows_of_fluid(domes: Sequence[Dome], line: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return depths_of(domes, line[0] + np.outer(shares, line[1] - line[0])) / AXIAL_MM
+
+
+def _wet_runs(depths: np.ndarray) -> np.ndarray:
+    """List each run of fluid's first index, and the one beyond its last."""
+    return np.flatnonzero(np.diff(depths > 0, prepend=False, append=False)).reshape(-1, 2)

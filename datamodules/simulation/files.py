@@ -1,5 +1,6 @@
 """Simulated scans as files in the formats that users have, for the demo and the benchmark."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -9,7 +10,8 @@ import pydicom
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 
 from edgewalk.datamodules.simulation.cardiac_phantom import SLICE_SPACING, Phantom, phantom_stack
-from edgewalk.datamodules.simulation.lesions import simulate
+from edgewalk.datamodules.simulation.domes import Dome, scene_along
+from edgewalk.datamodules.simulation.lesions import Scene, simulate
 from edgewalk.datamodules.simulation.retina import drawn_retina
 from edgewalk.imaging.oct.bscans import BACKGROUND, WIDTH
 
@@ -99,9 +101,22 @@ def write_radial_scans(folder: Path, count: int, width: float, seed: int) -> Pat
         half_width = width / 2 * (1 + 0.12 * np.cos(2 * angle + 1))
         centre = WIDTH / 2 + 20 * np.cos(angle)  # the scans cross a little off the lesion's middle
         scene = simulate(retina, np.random.default_rng(seed), [(centre - half_width, centre + half_width)])
-        _, png = cv2.imencode(".png", _framed(scene.image))
-        (folder / f"scan{number}.png").write_bytes(png.tobytes())
+        _write_b_scan(folder, number, scene)
     return folder
+
+
+def write_dome_scans(folder: Path, domes: Sequence[Dome], lines: np.ndarray, seed: int) -> Path:
+    """Write a picture along each line through fluid of known size."""
+    folder.mkdir(parents=True, exist_ok=True)
+    retina, rng = drawn_retina(seed), np.random.default_rng(seed)
+    for number, line in enumerate(lines, start=1):
+        _write_b_scan(folder, number, scene_along(domes, line, retina, rng))
+    return folder
+
+
+def _write_b_scan(folder: Path, number: int, scene: Scene) -> None:
+    _, png = cv2.imencode(".png", _framed(scene.image))
+    (folder / f"scan{number}.png").write_bytes(png.tobytes())
 
 
 def _framed(image: np.ndarray) -> np.ndarray:

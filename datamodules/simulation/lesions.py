@@ -47,7 +47,13 @@ def simulate(flat: np.ndarray, rng: np.random.Generator, pockets: int | list[Spa
     `severe` adds a large detachment of the epithelium at the fluid, and often cysts above it.
     """
     spans = random_spans(rng, pockets) if isinstance(pockets, int) else pockets
-    outline = draw_outline(rng, spans, severe)
+    return lift_onto(flat, rng, draw_outline(rng, spans, severe), spans, severe)
+
+
+def lift_onto(
+    flat: np.ndarray, rng: np.random.Generator, outline: Outline, spans: list[Span], severe: bool = False
+) -> Scene:
+    """Give a flat retina the lesion that has these lines."""
     damage = _random_damage(rng, spans)
 
     rows_above = ABOVE + int(outline.lift.max())  # the image grows, to hold the lifted retina

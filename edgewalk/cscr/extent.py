@@ -16,7 +16,7 @@ from edgewalk.cscr.sections import TURN, Section, fluid_spans, from_the_front, s
 
 DECIMALS = 4
 
-# These were set on simulated lesions; `make bench ARGS="--only volumes"` shows the errors on either side of them.
+# These were set on simulated lesions; `python -m benchmarks.volumes` shows the errors on either side of them.
 FEWEST_SECTIONS = 3  # across a body; with fewer, its ends cannot be found
 FEWEST_RADIAL_SCANS = 4
 MOST_UNKNOWN = 0.2  # of the area, in bodies with too few sections; beyond it there are no figures

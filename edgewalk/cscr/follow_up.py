@@ -179,13 +179,6 @@ def _users_cells(cohort: Cohort) -> dict[str, dict[str, str]]:
     return {cells[name_at]: dict(zip(names, cells, strict=False)) for cells in rows}
 
 
-def read_examination(folder: Path) -> Examination:
-    """Read an examination with any edits that wait in its tables."""
-    path = _examination_folder(folder)
-    _take_edits([path])
-    return ExaminationFolder(path).read()
-
-
 def _examination_folder(folder: Path) -> Path:
     """An output folder of just one examination stands for it."""
     path = folder.resolve()

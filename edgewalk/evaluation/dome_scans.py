@@ -6,10 +6,9 @@ import numpy as np
 
 from edgewalk.cscr.answer import Answer, Measurement
 from edgewalk.cscr.result import Examination
-from edgewalk.datamodules.simulation.domes import FIELD_MM, Dome, outlines_along
+from edgewalk.datamodules.simulation.domes import AXIAL_MM, FIELD_MM, Dome, outlines_along
 
 WIDTH, HEIGHT = 750, 500
-AXIAL_MM = 0.004
 FUNDUS_PIXEL_MM = 0.02
 NO_MODEL = {"name": "simulated", "sha256": "", "terms": ""}
 
@@ -30,7 +29,7 @@ def _scan(number: int, domes: Sequence[Dome], line: np.ndarray, width: int) -> M
         line=((line + FIELD_MM / 2) / FUNDUS_PIXEL_MM).round(3).tolist(),
         size=[width, HEIGHT],
         box=[0, 0, width, HEIGHT],
-        outlines=[outline.round(1).tolist() for outline in outlines_along(domes, line, width, AXIAL_MM)],
+        outlines=[outline.round(1).tolist() for outline in outlines_along(domes, line, width)],
     )
     if scan.outlines:
         *_, right, left = max(scan.outlines, key=lambda outline: outline[-2][0] - outline[-1][0])

@@ -11,7 +11,7 @@ from support.identity import texts_in
 from support.pictures import export, save
 
 import edgewalk
-from edgewalk.cscr.follow_up import read_examination
+from edgewalk.cscr.storage import ExaminationFolder
 from edgewalk.cscr.views import front_views
 from edgewalk.datamodules.cscr.data import load_oct_data
 from edgewalk.datamodules.simulation.lesions import simulate
@@ -162,7 +162,7 @@ def test_radial_device_exports(name, cli, tmp_path, scan, tips):
     path = WRITERS[name](tmp_path / "eye" / name, [scan] * 4)
     options = ["--pixel-size", "8,4"] * name.endswith("E2E")
     assert cli("measure", path.parent, "-o", tmp_path / "out", *options).code == 0
-    examination = read_examination(tmp_path / "out/eye")
+    examination = ExaminationFolder(tmp_path / "out/eye").read()
     assert ([one.angle_deg for one in examination.scans], examination.eye) == ([0, 45, 90, 135], "right")
     assert examination.summary["mean_diameter_um"] == pytest.approx(8 * (tips[1, 0] - tips[0, 0]), abs=25)
     (front,) = front_views([examination])

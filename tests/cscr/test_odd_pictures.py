@@ -10,7 +10,7 @@ from support.oct_writers import fundus
 from support.pictures import export, save
 
 import edgewalk
-from edgewalk.cscr.follow_up import read_examination
+from edgewalk.cscr.storage import ExaminationFolder
 from edgewalk.cscr.report import front_view
 from edgewalk.datamodules.simulation.lesions import simulate
 from edgewalk.datamodules.simulation.retina import drawn_retina
@@ -179,7 +179,7 @@ def test_patients_in_one_folder_get_a_result_each_that_does_not_name_them(cli, t
         oct_writers.write_dicom(tmp_path / f"day/{number}.dcm", [pixels], PatientName=name)
     for _ in range(2):
         assert cli("measure", tmp_path / "day", "-o", tmp_path / "out").code == 0
-    results = [read_examination(folder) for folder in (tmp_path / "out").glob("day-*-right")]
+    results = [ExaminationFolder(folder).read() for folder in (tmp_path / "out").glob("day-*-right")]
     assert sorted([one.status for one in result.scans] for result in results) == [["lesion"] * 2, ["none"] * 2]
     assert not any(b"oe^j" in path.read_bytes().lower() for path in (tmp_path / "out").rglob("*.*") if path.is_file())
 
@@ -312,4 +312,4 @@ def test_a_result_holds_no_copy_of_a_picture_without_a_retina(cli, tmp_path, sca
     kept = {path.relative_to(result).as_posix() for path in result.rglob("*") if path.suffix in (".png", ".jpg")}
     assert kept == {"diameters.png", "scans/2.jpg", "overlays/002_2.png"}
     assert (result / "report.html").read_text().count("data:image/jpeg") == 1
-    assert read_examination(result).scans[2].box == [HEIGHT, 0, HEIGHT + WIDTH, HEIGHT]
+    assert ExaminationFolder(result).read().scans[2].box == [HEIGHT, 0, HEIGHT + WIDTH, HEIGHT]
