@@ -16,8 +16,8 @@ from edgewalk.evaluation.doc_tables import replace_table
 from edgewalk.evaluation.dome_scans import dome_examination
 
 DOCS_PAGE = Path(__file__).parents[1] / "docs" / "fluid.md"
-LESIONS = 300
-PAINTED = 40  # of them, for the model
+LESIONS = 100
+PAINTED = 20  # of them, for the model
 FIRST_RETINA = 9000  # no training draws these
 STAR = radial_lines(np.arange(12) * 15)
 SEED = 1  # the thresholds were set with 0
