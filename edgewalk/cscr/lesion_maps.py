@@ -29,6 +29,7 @@ CERTAINTY_COLUMNS = 6  # a lesion is as certain as this many of its likeliest co
 TIP_REACH = 14.0  # pixels that a tip typically lies from the end of its run of columns
 LEAST_HEAT_AT_EDGE = 0.4  # a pocket that reaches the picture's edge with less heat near it runs off the picture
 VOTING_REACH_X, VOTING_REACH_Y = 24, 12  # pixels from the hottest cell; heat beyond them is another candidate's
+UNSURE_REACH = 100  # pixels from a lesion's end; unsure columns beyond it say nothing about that tip
 COLD_TIP_SPREAD = 4  # pixels of spread for a tip with no heat at all
 
 
@@ -48,8 +49,11 @@ class Evidence(NamedTuple):
         return bool((self.upside_down * self.retina).sum() > self.retina.sum() / 2)
 
 
-def read_evidence(evidence: Evidence, zoom: np.ndarray) -> Finding:
-    """Describe the fluid. `zoom` leads from the pixels that the maps cover to the prepared scan's."""
+def read_evidence(evidence: Evidence, zoom: np.ndarray, is_wary: bool = False) -> Finding:
+    """Describe the fluid. `zoom` leads from the pixels that the maps cover to the prepared scan's.
+
+    With `is_wary`, any unsure columns near a tip count against it, and not only those that would move it.
+    """
     if (_count_retinas(evidence.retina) > 1).mean() > STACKED_ABOVE:
         return Finding(is_several_scans=True)
     retina_share = (evidence.retina > 0.5).any(axis=0).mean()
@@ -77,6 +81,8 @@ def read_evidence(evidence: Evidence, zoom: np.ndarray) -> Finding:
     finding.other_lesions = len(others)
     finding.outlines = outline_pockets(evidence.fluid, [pocket for lesion in lesions for pocket in lesion], zoom)
     finding.spread = _disagreement(by_view, extent, zoom_x)
+    if is_wary:
+        finding.spread = np.maximum(finding.spread, _unsure_width(chances, extent))
     for side, end in ((LEFT, extent.first), (RIGHT, extent.last)):
         tip, spread = _vote_for_tip(evidence, side, end)
         finding.tips[side] = rescale(tip, zoom)
@@ -107,6 +113,12 @@ def _disagreement(by_view: np.ndarray, extent: Run, zoom_x: float) -> np.ndarray
     alternatives += [lesions_in(by_view.mean(axis=0), zoom_x, reading) for reading in OTHER_READINGS]
     ends = [extent_of(lesions[0]) if lesions else extent[::-1] for lesions in alternatives]
     return abs(np.subtract(ends, extent)).mean(axis=0) * CELL
+
+
+def _unsure_width(chances: np.ndarray, extent: Run) -> np.ndarray:
+    """Add up the columns near each end of a lesion that are only perhaps fluid, in pixels."""
+    is_near = abs(np.arange(len(chances)) - np.array(extent)[:, None]) * CELL < UNSURE_REACH
+    return is_near @ np.minimum(chances, 1 - chances) * CELL
 
 
 def _count_retinas(retina: np.ndarray) -> np.ndarray:

@@ -50,7 +50,8 @@ def evidence_of(network: DenseIlm, image: np.ndarray) -> tuple[Evidence, np.ndar
 
 
 def find_with_maps(network: DenseIlm, image: np.ndarray) -> Finding:
-    return read_evidence(*evidence_of(network, image))
+    # Unless it is wary, an ILM without the fine head is sure of a quarter of its errors on OCTDL's training patients.
+    return read_evidence(*evidence_of(network, image), is_wary=network.fine_head is None)
 
 
 def _network_input(image: np.ndarray, width: int, device: torch.device) -> tuple[Tensor, np.ndarray]:

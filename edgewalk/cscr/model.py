@@ -22,6 +22,7 @@ from edgewalk.rl.rollout import rollout
 from edgewalk.settings.cscr import CscrModelSettings
 
 SHARED_AGENT = "both"  # names the agent that serves either side; otherwise each is named after its side
+TALLEST_AS_IT_IS = 4  # height over width; in a taller scan, even a model that keeps proportions would miss lesions
 OBSERVED_LAYERS = 4  # the last four patches; or a near patch, a wide one and the way walked in x and y
 
 
@@ -45,7 +46,8 @@ class CscrModel(Model[CscrModelSettings]):
 
     def as_input(self, scan: BScan, picture: np.ndarray) -> BScan:
         """Give a picture's scan the proportions that this model learned on."""
-        return at_standard_height(scan, picture) if self.settings.standard_height else scan
+        is_cube_scan = scan.box.height > TALLEST_AS_IT_IS * scan.box.width
+        return at_standard_height(scan, picture) if self.settings.standard_height or is_cube_scan else scan
 
     def locate(self, image: np.ndarray) -> Finding:
         """Find a prepared scan's lesion with the ILM alone. Of a scan that is upside down, it finds only that."""

@@ -11,11 +11,14 @@ from support.identity import texts_in
 from support.pictures import export, save
 
 import edgewalk
+from edgewalk.cscr.lesion_maps import Evidence, read_evidence
 from edgewalk.cscr.storage import ExaminationFolder
 from edgewalk.cscr.views import front_views
 from edgewalk.datamodules.cscr.data import load_oct_data
 from edgewalk.datamodules.simulation.lesions import simulate
 from edgewalk.datamodules.simulation.retina import drawn_retina
+from edgewalk.imaging.contours import rescale
+from edgewalk.imaging.oct.boxes import stretched
 from edgewalk.imaging.oct.bscans import denoise
 
 SPAN = (230.0, 520.0)
@@ -132,6 +135,25 @@ def test_one_scan_one_answer(name, tmp_path, scan, tips):
     change, move = SAVED_AS[name]
     one = measured(save(tmp_path / name, change(scan)))
     assert np.linalg.norm([one.left, one.right] - (move(tips) if move else tips), axis=1).max() <= 3
+
+
+def test_a_cube_scan_is_measured_at_the_usual_proportions(tmp_path):
+    made = simulate(drawn_retina(3), np.random.default_rng(9), [SPAN])
+    zoom = np.array([200 / 750, 1024 / len(made.image)])
+    one = measured(save(tmp_path / "x.png", stretched(made.image, 200, 1024)))
+    assert rescale(np.array([one.left, one.right]), 1 / zoom) == pytest.approx(made.lesions[0], abs=6)
+    assert one.area_px / zoom.prod() == pytest.approx(made.fluid.sum() / 255, rel=0.1)
+
+
+def test_a_wary_reading_doubts_a_tip_beside_columns_that_may_be_fluid():
+    chances = np.zeros(192)
+    chances[60:120], chances[40:56] = 1, 0.2
+    cells = np.ones((16, 192))
+    tip_maps = {"heat": np.stack([cells] * 2), "votes": np.zeros((2, 2, 16, 192))}
+    absent = {"fluid": np.zeros((32, 384)), "hole": 0 * cells, "upside_down": 0 * cells}
+    evidence = Evidence(np.stack([chances] * 2), retina=cells, **tip_maps, **absent)
+    assert read_evidence(evidence, np.ones(2)).spread == pytest.approx([0, 0])
+    assert read_evidence(evidence, np.ones(2), is_wary=True).spread == pytest.approx([16 * 0.2 * 4, 0])
 
 
 def test_a_multi_page_tiff(tmp_path, scan, tips):

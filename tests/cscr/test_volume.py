@@ -7,12 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.visits import STAR, with_scans
 
+import edgewalk
 from edgewalk.cscr import extent
 from edgewalk.cscr.corrections import SetTips
 from edgewalk.cscr.doubt import NOT_OCT
 from edgewalk.cscr.measurement import _spread_evenly
 from edgewalk.cscr.views import front_views
-from edgewalk.datamodules.simulation.domes import Dome, radial_lines, raster_lines, true_size
+from edgewalk.datamodules.simulation.domes import PIXEL_UM, Dome, radial_lines, raster_lines, true_size
+from edgewalk.datamodules.simulation.files import write_dome_scans
 from edgewalk.evaluation.dome_scans import dome_examination
 from edgewalk.results.record import Verdict
 
@@ -58,6 +60,13 @@ def test_within_five_percent(lesion):
         examination = dome_examination(LESIONS[lesion], lines)
         assert size_of(examination) == pytest.approx(size, rel=0.05), pattern
         assert sum(shape.area for shape in assert_simple(examination)) == pytest.approx(size[0], rel=0.08), pattern
+
+
+def test_the_shipped_model_is_within_five_percent_on_painted_scans(tmp_path):
+    lesion = [Dome(0.2, -0.1, 1.3, stretch=1.3, profile=0.8)]
+    folder = write_dome_scans(tmp_path / "eye", lesion, STAR[::2], seed=3)
+    (examination,) = edgewalk.measure(folder, pixel_size=PIXEL_UM, radial=True)
+    assert size_of(examination) == pytest.approx(true_size(lesion), rel=0.05)
 
 
 def test_pictures_with_margins_under_the_radial_option_and_a_cubes_narrow_scans():
