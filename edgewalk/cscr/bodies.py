@@ -36,10 +36,8 @@ class Body(NamedTuple):
 
 def bodies_of(sections: Sequence[Section], is_radial: bool) -> list[Body]:
     places = np.array([section.place for section in sections])
-    if is_radial:
-        gaps_after = np.diff(places, append=places[0] + TURN)
-    else:
-        gaps_after = np.diff(places, append=places[-1])  # nothing is known beyond the outermost lines
+    # Nothing is known beyond a raster's outermost lines, so their gap is 0.
+    gaps_after = np.diff(places, append=places[0] + TURN if is_radial else places[-1])
     bodies = []
     for crossing in _crossings(sections, is_radial):
         if is_radial and len(crossing) == len(sections):

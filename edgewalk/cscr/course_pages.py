@@ -79,7 +79,8 @@ def _charts(course: Sequence[Step], figures: Sequence[Figure]) -> list[Chart]:
     chosen = sorted(lines, key=lambda label: lines[label].count(None))[:MOST_PLOTS]
     charts = [_chart(course, lines[label], label) for label in chosen]
     with_fluid = [100 * step.visit.with_fluid / step.visit.scans for step in course]
-    return [*charts, _chart(course, with_fluid, "Scans with fluid (%)")]
+    shares = _chart(course, with_fluid, "Scans with fluid (%)")
+    return [*charts, replace(shares, y_ticks=[tick for tick in shares.y_ticks if float(tick.text) <= 100])]
 
 
 def _chart(course: Sequence[Step], values: Sequence[float | None], label: str) -> Chart:

@@ -93,10 +93,8 @@ def _follow_eye(folders: Sequence[Path], page: Path) -> list[Step]:
 def _write_course(course: list[Step], examinations: list[Examination], warnings: list[str], page: Path) -> None:
     for number, step in enumerate(course, 1):
         visit = step.visit
-        fluid = f"fluid in {visit.with_fluid} of {visit.scans} scans"
-        tell(
-            f"{number}. {visit.name}, from {visit.source}: {fluid if step.state == 'fluid' else f'{step.state}; {fluid}'}"
-        )
+        state = "" if step.state == "fluid" else f"{step.state}; "
+        tell(f"{number}. {visit.name}, from {visit.source}: {state}fluid in {visit.with_fluid} of {visit.scans} scans")
     for warning in warnings:
         tell(warning)
     page.parent.mkdir(parents=True, exist_ok=True)

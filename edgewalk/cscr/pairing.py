@@ -27,13 +27,13 @@ KIND_OF_SCAN = re.compile("oct|macula|radial|raster|cube", re.IGNORECASE)
 PATIENT_CODE = re.compile(r"(?<![^\W_])(?:p|pt|pat|patient|sub|subject|case|id)[-_ ]?\d+", re.IGNORECASE)
 
 NO_VISIT = "Its path names no visit."
-NO_PATIENT = "Its path does not clearly name a patient beside `{}`."
-UNCLEAR = "`{}` does not say when for certain; write a date as 2026-03-01."
+NO_PATIENT = 'Its path does not clearly name a patient beside "{}".'
+UNCLEAR = '"{}" does not say when for certain; write a date as 2026-03-01.'
 UNLIKE_VISITS = "This eye's visits are named in ways that cannot be ordered: {}."
 SAME_VISIT = "{} are of the same visit, so it is not clear which belongs to the course."
 TWO_EYES = "Its file and its names state different eyes."
 EYE_UNKNOWN = "Its eye is not stated, and those of this patient's other visits are."
-NOT_AN_EYE = "Its `eye` is `{}`, not left, right, OS or OD."
+NOT_AN_EYE = 'Its eye is given as "{}", not as left, right, OS or OD.'
 
 
 @dataclass(frozen=True)

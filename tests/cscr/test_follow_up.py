@@ -125,7 +125,7 @@ def test_a_whole_cohort_has_a_row_for_each_eye_and_visit(out, follow, cli, tmp_p
         ["P2", "", "1", "m0", "no fluid"],
         ["P2", "", "", "january", "fluid"],
     ]
-    assert ran.rows[1]["volume_mm3"] == "" and "P2_january: `january` does not say when" in ran.out
+    assert ran.rows[1]["volume_mm3"] == "" and 'P2_january: "january" does not say when' in ran.out
     links = re.findall(r'href="(.*?)"', (tmp_path / "page.html").read_text())
     assert len(links) == 6 and all((tmp_path / link).exists() for link in links)
 

@@ -10,8 +10,8 @@ from support.oct_writers import fundus
 from support.pictures import export, save
 
 import edgewalk
-from edgewalk.cscr.storage import ExaminationFolder
 from edgewalk.cscr.report import front_view
+from edgewalk.cscr.storage import ExaminationFolder
 from edgewalk.datamodules.simulation.lesions import simulate
 from edgewalk.datamodules.simulation.retina import drawn_retina
 
