@@ -10,8 +10,8 @@ from support.oct_writers import fundus
 from support.pictures import export, save
 
 import edgewalk
-from edgewalk.cscr.report import front_view
 from edgewalk.cscr.storage import ExaminationFolder
+from edgewalk.cscr.views import front_views
 from edgewalk.datamodules.simulation.lesions import simulate
 from edgewalk.datamodules.simulation.retina import drawn_retina
 
@@ -258,7 +258,7 @@ def test_another_kind_of_picture_takes_no_angle_and_is_not_kept(tmp_path, scan, 
     odd = scans.pop(place)
     assert (odd.status, odd.angle_deg, odd.jpeg, codes(odd)) == ("none", None, b"", ["not_oct", "not_a_b_scan"])
     assert [one.angle_deg for one in scans] == [0, 60, 120]
-    assert (examination.unit, examination.doubtful, len(front_view(examination).edges)) == ("um", False, 6)
+    assert (examination.unit, examination.doubtful, len(front_views([examination])[0].tips)) == ("um", False, 6)
 
 
 def speckle(shade=30):
