@@ -47,7 +47,7 @@ def bodies_of(sections: Sequence[Section], is_radial: bool) -> list[Body]:
         indices = np.arange(first, first + len(crossing))
         turns, indices = np.divmod(indices, len(sections))
         gaps = (gaps_after[first - 1], gaps_after[indices[-1]])
-        bodies.append(_with_ends(places[indices] + turns * TURN, [crossing[index] for index in indices], gaps))
+        bodies.append(_with_ends(places[indices] + turns * TURN, [crossing[at] for at in indices.tolist()], gaps))
     return bodies
 
 

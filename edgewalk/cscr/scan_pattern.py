@@ -86,7 +86,7 @@ def _line(scan: Measurement) -> np.ndarray:
 
 def _columns_on_line(scan: Measurement) -> tuple[float, float]:
     """A device's line spans its whole picture. That of `--radial`, from -1 to 1, spans the B-scan found in it."""
-    start, end = scan.line or ()
+    start, end = _line(scan).tolist()
     is_from_option = math.isclose(math.hypot(*start), 1) and start == [-value for value in end]
     left, right = (scan.box[0], scan.box[2]) if is_from_option else (0, scan.size[0])
     return left - 0.5, right - 0.5
