@@ -72,8 +72,8 @@ def extent_of(pattern: Pattern | None, counted: Sequence[Measurement], in_mm: bo
     shapes = _shapes(pattern, bodies, SMOOTH_WITHIN * length)
     if not gives_figures:
         return Extent(shapes)
-    if cause := _why_unknown(wet, sections, bodies, is_radial):
-        return Extent(shapes, withheld=dict.fromkeys((FRONT_AREA, VOLUME), cause))
+    if unknown := _why_unknown(wet, sections, bodies, is_radial):
+        return Extent(shapes, withheld=dict.fromkeys((FRONT_AREA, VOLUME), unknown))
 
     figures = {FRONT_AREA: round(float(sum(body.area for body in bodies)), DECIMALS)}
     withheld = {}
@@ -121,7 +121,8 @@ def _disagree_at_centre(pattern: Pattern, scans: list[PlacedScan], near: float) 
 
 
 def _shapes(pattern: Pattern, bodies: list[Body], tolerance: float) -> list[np.ndarray]:
-    at_centre, polygons = [], []
+    at_centre: list[shapely.Geometry] = []
+    polygons: list[shapely.Geometry] = []
     for body in bodies:
         border = from_the_front(pattern, body.places, body.high)
         if body.low is not None:
