@@ -119,7 +119,7 @@ def tracing_flags(
 ) -> tuple[float, list[Flag]]:
     """Give a starting confidence and flags, from the phases that the figures rest on, by their numbers.
 
-    Where the EF has a range, the doubt about the base follows from that.
+    Where the EF has a range, the doubt about the base and the outline follows from that.
     """
     uncertainty = max(outline_uncertainty(phase) for phase in phases.values())
     phases_by_flag = defaultdict(list)
@@ -130,7 +130,7 @@ def tracing_flags(
                 phases_by_flag[UNSURE_BASE.flag(number, slice=number)].append(phase_number)
             if len(traced.trace.cavity) and not traced.trace.closed:
                 phases_by_flag[OPEN_TRACE.flag(number, slice=number)].append(phase_number)
-    flags = [UNSURE_OUTLINE.flag()] if uncertainty > UNSURE_ABOVE else []
+    flags = [UNSURE_OUTLINE.flag()] if uncertainty > UNSURE_ABOVE and not has_range else []
     flags += [replace(flag, phases=tuple(numbers)) for flag, numbers in phases_by_flag.items()]
     return float(np.clip(1 - uncertainty, 0, 1)), flags
 

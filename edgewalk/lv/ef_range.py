@@ -6,22 +6,28 @@ Each way of placing the base at ED and at ES gives an EF, and the outline adds a
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from edgewalk.flags import DOUBTFUL_BELOW, FOR_INFORMATION, Flag, Reason
+from edgewalk.flags import DOUBTFUL, FOR_INFORMATION, Flag, Reason
 from edgewalk.results.stored import Stored
 
 COVERAGE = 0.9
 LARGE_ERROR = 5.0  # points of EF
-LIKELY_ENOUGH = 0.1  # a base slice is asked about when it is this likely to be wrong, and would cause a large error
+LEAST_AGREEMENT = 0.75  # the chance of no large error, under which an EF is doubtful; set on validation patients
+LIKELY_ENOUGH = (
+    0.1  # a base slice is asked about when it is this likely to be wrong, and would cause half such an error
+)
 LEAST_SPREAD = 0.5  # points; the pixels alone allow no better
 EFS = np.linspace(0, 100, 1001)
 
+_normal_below = np.vectorize(NormalDist().cdf)  # importing SciPy's would add a fifth of a second to every command
+
 WIDE_RANGE = Reason(
     "wide_range",
-    FOR_INFORMATION,
+    DOUBTFUL,
     "A reader's ejection fraction may well be over 5 points from this: {:.0f} to {:.0f}%.",
 )
 UNSURE_BASE = Reason(
@@ -79,7 +85,7 @@ class ReaderEF:
     def below(self, efs: np.ndarray) -> np.ndarray:
         """Give the chance that it is under each of these."""
         chances, centres, spreads = np.array([reading[:3] for reading in self.readings]).T
-        return _student_below((efs[:, None] - centres) / spreads) @ chances / chances.sum()
+        return _normal_below((efs[:, None] - centres) / spreads) @ chances / chances.sum()
 
     def range(self) -> tuple[float, float]:
         """Give the shortest range that holds it with `COVERAGE`, and that holds the study's own EF."""
@@ -93,15 +99,6 @@ class ReaderEF:
         """Give the chance that it is within `LARGE_ERROR` of the study's own."""
         under, over = self.below(self.own + np.array([-LARGE_ERROR, LARGE_ERROR]))
         return float(over - under)
-
-
-def _student_below(values: np.ndarray) -> np.ndarray:
-    """Give Student's t distribution with four degrees of freedom, since gross errors are not as rare as a bell has it.
-
-    Importing SciPy's would add a fifth of a second to every command.
-    """
-    bounded = values / np.sqrt(values**2 + 4)
-    return 0.5 + bounded * (3 - bounded**2) / 4
 
 
 def reader_ef(leeway: Leeway, pixels: np.ndarray, slabs: np.ndarray, settled: np.ndarray, ed: int, es: int) -> ReaderEF:
@@ -146,6 +143,6 @@ def range_flags(reader: ReaderEF) -> list[Flag]:
                 way = "with" if base.sizes[base.changed] else "without"
                 flag = UNSURE_BASE.flag(base.changed, name, way, reading.ef, slice=base.changed)
                 flags.append(replace(flag, phases=(phase,)))
-    if reader.chance_of_agreeing() < DOUBTFUL_BELOW:
+    if reader.chance_of_agreeing() < LEAST_AGREEMENT:
         flags.append(WIDE_RANGE.flag(*reader.range()))
     return flags

@@ -1,6 +1,6 @@
 """What the networks were unsure of in a study, as the spread of a reader's drawing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -27,12 +27,13 @@ def leeway_of(
     for phase, traced in enumerate(tracing.traced):
         own = [by_place.get((phase, number)) or SliceContours.empty(phase, number) for number in numbers]
         areas = np.array([polygon_area(one.cavity) for one in own])
-        for index, pixels in _base_slices(areas):
-            chance = softened(traced[index].coarse.presence, calibration.base_softening)
+        at_base = dict(_base_slices(areas))
+        for index, pixels in at_base.items():
+            chance = softened(_chance_of_counting(traced, areas, index, pixels), calibration.base_softening)
             if areas[index] and own[index].origin != "model":
                 chance = min(chance, MOST_CHANCE_IF_MENDED)
             base.append(BaseSlice(phase=phase, slice=numbers[index], chance=chance, pixels=round(pixels, 1)))
-        outline.append(round(scale * _outline_doubt(traced, areas), 5))
+        outline.append(round(scale * _outline_doubt(traced, areas, at_base), 5))
     return Leeway(base=base, outline=outline)
 
 
@@ -40,7 +41,7 @@ def softened(chance: float, softening: float) -> float:
     """Make the locator's chance less sure, as it is too sure of patients that it has not seen."""
     chance = min(max(chance, SUREST), 1 - SUREST)
     odds = (chance / (1 - chance)) ** (1 / softening)
-    return odds / (1 + odds)
+    return float(odds / (1 + odds))
 
 
 def _base_slices(areas: np.ndarray) -> Iterator[tuple[int, float]]:
@@ -54,11 +55,17 @@ def _base_slices(areas: np.ndarray) -> Iterator[tuple[int, float]]:
         yield last + outwards, NEXT_SLICE_SHARE * areas[last]
 
 
-def _outline_doubt(traced: Phase, areas: np.ndarray) -> float:
-    """Give the share of the cavity that is in doubt, apart from the doubt whether a whole slice counts."""
-    doubted = 0.0
-    for one, area in zip(traced, areas, strict=True):
-        if area:
-            whole_slice = min(one.coarse.doubt, (1 - one.coarse.presence) * area)
-            doubted += doubted_area(one) - whole_slice
-    return doubted / max(areas.sum(), 1)
+def _chance_of_counting(traced: Phase, areas: np.ndarray, index: int, pixels: float) -> float:
+    """Take the less sure of two signs: the locator's peak in a slice, and the share of the cavity that it doubts."""
+    coarse = traced[index].coarse
+    if not areas[index]:
+        return max(coarse.presence, coarse.doubt / pixels)
+    along_the_outline = np.median([one.coarse.doubt for one, area in zip(traced, areas, strict=True) if area])
+    return min(coarse.presence, 1 - (coarse.doubt - along_the_outline) / pixels)
+
+
+def _outline_doubt(traced: Phase, areas: np.ndarray, at_base: Collection[int]) -> float:
+    """Give the share of the cavity that is in doubt. The base's slice has a doubt of its own, so others stand for it."""
+    inside = np.flatnonzero(areas).tolist()
+    doubted = [doubted_area(traced[index]) for index in inside if index not in at_base]
+    return float(np.mean(doubted) * len(inside) / areas.sum()) if doubted else 0

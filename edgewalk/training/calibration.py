@@ -22,7 +22,8 @@ from edgewalk.settings.lv import Calibration
 
 FEWEST_PATIENTS = 5  # of a convention
 SOFTENING_BOUNDS = (1, 10)
-SCALE_BOUNDS = (0.05, 20)
+SCALE_BOUNDS = (0.05, 5)
+GROSS_ERROR = 2.5e-4  # the least likelihood of a reader's EF, so that one failure does not set the scale
 HALF_STEP = 0.25  # points of EF, over which a density is taken
 UNCALIBRATED = Calibration(base_softening=1, outline_scales={"": 1})
 
@@ -90,7 +91,7 @@ def _outline_scale(cases: Sequence[Case], softening: float) -> float:
         base = [one.model_copy(update={"chance": softened(one.chance, softening)}) for one in case.leeway.base]
         leeway = case.leeway.model_copy(update={"base": base, "outline": [scale * one for one in case.leeway.outline]})
         under, over = case.study.reader_ef(leeway).below(case.true_ef + np.array([-HALF_STEP, HALF_STEP]))
-        return over - under
+        return over - under + GROSS_ERROR
 
     scale = _most_likely(lambda value: [likelihood(case, value) for case in cases], SCALE_BOUNDS)
     return round(scale * (1 + 1 / len(cases)), 3)  # a spread that is fitted to few patients is too narrow for new ones

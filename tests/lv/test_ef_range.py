@@ -18,9 +18,9 @@ def reader(*base, outline=0.02):
     return reader_ef(leeway, PIXELS, np.ones(6), np.zeros((2, 6), bool), 0, 1)
 
 
-def test_the_outline_alone_gives_students_interval():
+def test_the_outline_alone_gives_a_normal_interval():
     left = 1850 / 3900
-    expected = stats.t(4, 100 * (1 - left), 100 * left * 0.02 * 2**0.5).interval(0.9)
+    expected = stats.norm(100 * (1 - left), 100 * left * 0.02 * 2**0.5).interval(0.9)
     assert reader().range() == pytest.approx(expected, abs=0.2)
 
 
@@ -28,7 +28,7 @@ def test_the_outline_alone_gives_students_interval():
 def test_it_holds_nine_simulated_readers_in_ten(chance):
     rng = np.random.default_rng(0)
     left = (1250 + 600 * (rng.random(20000) < chance)) / 3900
-    efs = 100 * (1 - left * (1 + 0.02 * 2**0.5 * rng.standard_t(4, len(left))))
+    efs = 100 * (1 - left * (1 + 0.02 * 2**0.5 * rng.standard_normal(len(left))))
     distribution = reader((1, 1, chance, 600))
     low, high = distribution.range()
     assert np.mean((low <= efs) & (efs <= high)) == pytest.approx(0.9, abs=0.015)

@@ -20,7 +20,7 @@ def readers(cine, convention, count, scale, base_odds):
     for number in range(count):
         drawn = pixels.copy()
         drawn[1, base] *= number % (base_odds + 1) > 0
-        left = drawn[1].sum() / drawn[0].sum() * (1 + scale * 0.02 * 2**0.5 * rng.standard_t(4))
+        left = drawn[1].sum() / drawn[0].sum() * (1 + scale * 0.02 * 2**0.5 * rng.standard_normal())
         cases.append(Case(study, leeway, 100 * (1 - left), drawn > 0))
     return cases
 
