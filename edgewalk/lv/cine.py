@@ -11,7 +11,8 @@ from edgewalk.lv.locating import EVEN_ODDS, CoarseContours
 # These limits are judgements, with no recorded fit to data.
 FEWEST_PHASES_THAT_RESEMBLE = 8  # in fewer, neighbouring phases say little about each other
 SHORTEST_SPELL = 3  # phases; a briefer stay in the cavity, or out of it, is flicker
-SURELY_ABSENT = 0.03  # a slice leaves the cavity only if its `presence` falls this low at some phase
+SURELY_ABSENT = 0.03  # a slice leaves the cavity only if its `presence` falls this low
+FEWEST_ABSENT_PHASES = 2  # and in so many phases, so that no one phase decides
 SURELY_PRESENT = 0.9  # under this `presence`, a phase borrows the contours of a surer one
 
 # A phase without a contour counts against the cavity, however high its `presence`.
@@ -58,7 +59,7 @@ def _steady_slice(over_time: Sequence[CoarseContours], end_diastole: int) -> Seq
 
     presence = np.array([_presence(coarse) for coarse in over_time])
     in_cavity = one_spell(presence - EVEN_ODDS, end_diastole)
-    if in_cavity.any() and presence.min() > SURELY_ABSENT:  # hesitating is not leaving
+    if in_cavity.any() and np.count_nonzero(presence <= SURELY_ABSENT) < FEWEST_ABSENT_PHASES:  # it only hesitates
         in_cavity[:] = True
     is_sure = presence >= SURELY_PRESENT
     if not is_sure.any():

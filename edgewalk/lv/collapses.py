@@ -12,8 +12,8 @@ from edgewalk.lv.cine import FEWEST_PHASES_THAT_RESEMBLE, SHORTEST_SPELL
 
 Cavity = Literal["cavity", "right_ventricle"]
 
-# Judgements. A fit heart fills by about a fifth of its volume in a thirtieth of a beat.
-FASTEST_CHANGE_A_BEAT = 8  # in a slice's own largest areas
+# Judgements. A fit heart fills at up to five times its volume a beat.
+FASTEST_CHANGE_A_BEAT = 5.5  # in a slice's own largest areas
 LEAST_ABRUPT_STEP = 0.3  # of that area, however close the phases are
 SMALLEST_REFERENCE = 0.4  # of the widest slice's area; the apex may close between two phases
 LONGEST_BLIP = 0.2  # of the beat
