@@ -48,7 +48,7 @@ def follow_folder(database: Path, artifact_root: Path, is_shared: bool) -> None:
     A store that `is_shared` may serve other folders too, so it follows only experiments whose files are here.
     """
     new_root = artifact_root.as_uri()
-    with closing(sqlite3.connect(database, BUSY_TIMEOUT_SECONDS)) as connection, connection:
+    with closing(sqlite3.connect(database, timeout=BUSY_TIMEOUT_SECONDS)) as connection, connection:
         stale = connection.execute(
             "SELECT experiment_id, artifact_location FROM experiments"
             " WHERE artifact_location LIKE ? AND artifact_location != ?",
