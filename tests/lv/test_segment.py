@@ -227,9 +227,9 @@ def test_flicker_is_removed(seen, kept):
     assert "".join(str(int(one)) for one in one_spell(evidence, 0)) == kept
 
 
-@pytest.mark.parametrize(("lowest", "kept"), [(0.2, 12), (0.0, 8)])
+@pytest.mark.parametrize(("lowest", "kept"), [([0.2, 0.2], 12), ([0.0, 0.2], 12), ([0.0, 0.0], 8)])
 def test_a_slice_leaves_only_when_the_locator_is_sure(lowest, kept):
-    ring, presences = np.array([[0, 0], [9, 0], [9, 9]]), [1] * 5 + [0.3, lowest, 0.3, 0.3] + [1] * 3
+    ring, presences = np.array([[0, 0], [9, 0], [9, 9]]), [1] * 5 + [0.3, *lowest, 0.3] + [1] * 3
     found = [[CoarseContours(*[ring if p > 0.5 else ring[:0]] * 2, 0, p)] for p in presences]
     assert sum(len(one.cavity) > 0 for (one,) in steady(found)) == kept
 
