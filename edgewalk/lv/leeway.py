@@ -9,6 +9,7 @@ from edgewalk.lv.answer import SliceContours
 from edgewalk.lv.bridging import Tracing
 from edgewalk.lv.doubt import Phase, doubted_area, starts_at_apex
 from edgewalk.lv.ef_range import BaseSlice, Leeway
+from edgewalk.lv.locating import EVEN_ODDS
 from edgewalk.settings.lv import Calibration
 
 SUREST = 1e-4  # the locator's chances are kept this far from 0 and 1
@@ -56,12 +57,15 @@ def _base_slices(areas: np.ndarray) -> Iterator[tuple[int, float]]:
 
 
 def _chance_of_counting(traced: Phase, areas: np.ndarray, index: int, pixels: float) -> float:
-    """Take the less sure of two signs: the locator's peak in a slice, and the share of the cavity that it doubts."""
+    """Take the less sure of two signs: the locator's peak in a slice, and the share of the cavity that it doubts.
+
+    Where the other phases have overruled the locator, the odds are even.
+    """
     coarse = traced[index].coarse
     if not areas[index]:
-        return max(coarse.presence, coarse.doubt / pixels)
+        return min(max(coarse.presence, coarse.doubt / pixels), EVEN_ODDS)
     along_the_outline = np.median([one.coarse.doubt for one, area in zip(traced, areas, strict=True) if area])
-    return min(coarse.presence, 1 - (coarse.doubt - along_the_outline) / pixels)
+    return max(min(coarse.presence, 1 - (coarse.doubt - along_the_outline) / pixels), EVEN_ODDS)
 
 
 def _outline_doubt(traced: Phase, areas: np.ndarray, at_base: Collection[int]) -> float:

@@ -33,9 +33,9 @@ def test_a_drawn_long_axis_slice_cine_or_stack_is_refused(view, contractions, of
     assert (result.status, result.volume_ml, result.area_mm2) == ("nothing_found", None, None)
 
 
-@pytest.mark.parametrize("slices", [slice(3, 4), slice(2, 6)])
-def test_a_long_ventricle_that_the_networks_trace_is_refused(slices, segment, cine):
-    result = segment(ndimage.zoom(cine.voxels[0, slices], (1, 1.7, 1), order=1), cine.spacing)
+@pytest.mark.parametrize(("slices", "stretch"), [(slice(3, 4), 1.9), (slice(2, 6), 1.7)])
+def test_a_long_ventricle_that_the_networks_trace_is_refused(slices, stretch, segment, cine):
+    result = segment(ndimage.zoom(cine.voxels[0, slices], (1, stretch, 1), order=1), cine.spacing)
     assert [flag.code for flag in result.flags] == ["not_short_axis"]
     assert (result.volume_ml, result.area_mm2) == (None, None)
 

@@ -1,5 +1,7 @@
 """The shipped weights on the public data sets in EDGEWALK_DATA."""
 
+from dataclasses import replace
+
 import cv2
 import nibabel
 import numpy as np
@@ -28,6 +30,24 @@ def test_acdc_test_patients(real, tmp_path):
     assert table.f_measure.mean() > 0.952 and table.apd.mean() < 3.7
 
 
+@pytest.fixture(scope="module")
+def mnms(real, tmp_path_factory):
+    exams = load_lv_data(real / "mnms", tmp_path_factory.mktemp("cache"), None, None, 0, right_ventricle=True).part(
+        "val"
+    )
+    return exams[:4] + exams[-4:]  # two patients of each vendor
+
+
+def test_both_ventricles_and_a_range_in_the_other_convention(mnms):
+    model = load_model(LVModel, None, "cpu")
+    own = whole_image_summary(score_whole_images(model, [replace(exam, convention="mnms") for exam in mnms]))
+    assert own["dice"] > 0.91 and own["rv_dice_ed"] > 0.9 and own["rv_dice_es"] > 0.8
+    assert own["ef_in_range"] >= 0.75 and own["ef_range_width"] < 20
+    assert (
+        whole_image_summary(score_whole_images(model, mnms))["ef_bias"] > own["ef_bias"]
+    )  # ACDC's readers draw tighter
+
+
 def test_another_vendor(real, tmp_path):
     exams = load_lv_data(real / "sunnybrook-dicom", tmp_path, None, None, 0).exams
     assert score_whole_images(load_model(LVModel, None, "cpu"), exams).dice.mean() > 0.89
@@ -38,7 +58,8 @@ def test_whole_cines(real):
     ed, es = ((nibabel.load(folder / f"patient090_frame{n:02}_gt.nii.gz").get_fdata() == 3).sum() for n in (4, 11))
     for study, ef in ((folder, 100 * (1 - es / ed)), (real / "sunnybrook-dicom/dicoms/SCD0000101", 26)):
         result = edgewalk.segment(study)
-        assert result.ef_percent == pytest.approx(ef, abs=5)
+        assert result.ef_percent == pytest.approx(ef, abs=5) and result.ef_low_percent < ef < result.ef_high_percent
+        assert not result.answer.stray_phases and result.rv_ef_percent
         present = (result.labels == 1).any((2, 3))
         assert (present != np.roll(present, 1, 0)).sum(0).max() <= 2
 

@@ -91,9 +91,10 @@ def test_a_slice_left_out_of_some_phases_shows_so(study, report):
     chosen = [ChoosePhase(which="ed", phase=ed), ChoosePhase(which="es", phase=es)]
     corrected = study.corrected([*chosen, LeaveOut(slice=3, phases=[ed]), LeaveOut(slice=5, phases=None)])
     text = text_of(report(corrected))
-    assert f"Slice 3 (left out in phase {ed})" in text
-    assert "ED Slice 3 (left out)" in text and "ES Slice 3 ES Slice 4 ES Slice 5 (left out)" in text
-    assert np.ptp(overlay_tile(study, 3), axis=2).any() and not np.ptp(overlay_tile(corrected, 3), axis=2).any()
+    assert f"Slice 3 (LV left out in phase {ed})" in text
+    assert "ED Slice 3 (LV left out)" in text and "ES Slice 3 ES Slice 4 ES Slice 5 (LV left out)" in text
+    before, after = (overlay_tile(one, 3).astype(int) for one in (study, corrected))
+    assert (before[..., 0] - before[..., 2]).max() > 150 > (after[..., 0] - after[..., 2]).max()  # the cavity's orange
 
 
 def test_the_verdict_and_the_history_are_shown_as_text(study, report):
@@ -127,10 +128,12 @@ def test_withheld_figures_are_shown_with_their_cause(study, report):
 
     text = text_of(report(answering(study, flags=[Flag("odd", "It is no cine.", 0.5, "beat")])))
     assert "Ejection fraction withheld" in text and f"Cavity volume {study.volume_ml:.1f} ml" in text
-    assert "end-systolic volume, stroke volume. It is no cine." in text and text.count("It is no cine.") == 1
+    assert "LV stroke volume, RV EF, RV EDV, RV ESV. It is no cine." in text and text.count("It is no cine.") == 1
 
     no_scale = answering(study, scale=Scale(None, None), flags=[Flag("no_spacing", "No size.", 0.9)])
-    assert no_scale.withheld == dict.fromkeys(("edv_ml", "esv_ml", "sv_ml", "volume_ml", "mass_g"), "No size.")
+    assert no_scale.withheld == dict.fromkeys(
+        ("edv_ml", "esv_ml", "sv_ml", "volume_ml", "mass_g", "rv_edv_ml", "rv_esv_ml", "rv_volume_ml"), "No size."
+    )
 
     emptied = study.corrected([LeaveOut(slice=index, phases=[1]) for index in range(study.counted.shape[1])])
     assert emptied.ef_percent is None and "phase 1" in emptied.withheld["ef_percent"]
