@@ -141,5 +141,5 @@ def test_withheld_figures_are_shown_with_their_cause(study, report):
     swapped = study.corrected(
         [ChoosePhase(which="ed", phase=study.es_phase), ChoosePhase(which="es", phase=study.ed_phase)]
     )
-    assert set(swapped.withheld) == {"ef_percent", "esv_ml", "sv_ml"}
+    assert set(swapped.withheld) == {"ef_percent", "esv_ml", "sv_ml", "rv_ef_percent", "rv_esv_ml"}
     assert text_of(report(swapped)).count("larger at ES than at ED") == 1
