@@ -6,6 +6,8 @@ import pytest
 from support import STORED, result_of
 from support.cohorts import read_mask, read_rows
 
+from edgewalk.lv.model import LVModel
+
 ORIGINALS = STORED / "v2/results"
 
 
@@ -40,3 +42,29 @@ def test_an_examination_keeps_its_corrections_and_takes_the_waiting_edit(results
         ["none", "", "", "an artefact", ""],
     ]
     assert "diameter 2636 to 3242 um" in cli("revise", results / "cscr/january", "--reset").out
+
+
+def test_both_ventricles_the_range_and_a_pin_are_derived_again_as_they_were(tmp_path, cli):
+    original = STORED / "v2/biventricular/results"
+    folder = shutil.copytree(original, tmp_path / "results") / "heart"
+    (folder / "mask.nii.gz").unlink()
+    assert cli("revise", folder).code == 0
+    before, after = result_of(original / "heart"), result_of(folder)
+    for key in (
+        "ef_percent",
+        "ef_low_percent",
+        "ef_high_percent",
+        "rv_ef_percent",
+        "bsa_m2",
+        "convention",
+        "confidence",
+    ):
+        assert after[key] == before[key] and before[key]
+    assert (read_mask(folder) == read_mask(original / "heart")).all()
+    assert cli("revise", folder, "--reset").code == 0 and result_of(folder)["edv_ml"] == 104.208 != before["edv_ml"]
+
+
+def test_a_model_with_every_part_opens():
+    model = LVModel.load(STORED / "v2/biventricular/model").drawing_in("mnms")
+    assert model.right_tracer and model.pin_tracer and model.settings.locator.far_phase
+    assert model.settings.calibration.outline_scale(model.convention) == 0.6
