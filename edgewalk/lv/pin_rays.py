@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from edgewalk.imaging.contours import evenly_spaced
 from edgewalk.imaging.polar import centroid, from_polar, reach, to_polar, turns_apart
 from edgewalk.imaging.windows import Window
 from edgewalk.rl.pin_curves import Kernel, Pins, pin_weights
@@ -69,6 +70,20 @@ def as_pins(turns: np.ndarray, radii: np.ndarray, device: torch.device | None = 
 
 
 def spread(residuals: np.ndarray, pin_turns: np.ndarray, turns: np.ndarray, kernel: Kernel) -> np.ndarray:
-    """Spread radial moves at the pins to other angles."""
-    weights = pin_weights(as_pins(pin_turns, residuals), torch.tensor(turns[None], dtype=torch.float), kernel)
+    """Spread moves at the pins to other angles."""
+    pins = as_pins(pin_turns, np.zeros_like(pin_turns))  # the weights depend on the angles alone
+    weights = pin_weights(pins, torch.tensor(turns[None], dtype=torch.float), kernel)
     return weights[0].numpy() @ residuals
+
+
+def pulled(contour: np.ndarray, pins: np.ndarray, count: int, kernel: Kernel) -> np.ndarray:
+    """Pull a contour's nearest point onto each pin, and those beside it part of the way. Gives `count` points."""
+    points = evenly_spaced(contour, count)
+    pins = np.unique(pins, axis=0)  # sorted, so that the order in which they were set does not matter
+    distances = np.linalg.norm(points - pins[:, None], axis=2)
+    nearest: list[int] = []
+    for to_pin in distances:
+        to_pin[nearest] = np.inf  # one point cannot go to two pins
+        nearest.append(int(to_pin.argmin()))
+    along = even_turns(count)
+    return points + spread(pins - points[nearest], along[nearest], along, kernel)

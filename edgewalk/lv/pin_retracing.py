@@ -13,7 +13,7 @@ from edgewalk.lv.answer import Part, SliceContours
 from edgewalk.lv.locating import VIEW_SIDE_MULTIPLE, locate_slices
 from edgewalk.lv.maps import as_batch, predict_maps
 from edgewalk.lv.model import LVModel
-from edgewalk.lv.pin_rays import Rays, as_pins, even_turns, lap_from, spread, turns_with
+from edgewalk.lv.pin_rays import Rays, as_pins, even_turns, lap_from, pulled, spread, turns_with
 from edgewalk.lv.pin_tracer import CAVITY_KIND, OUTER_KIND, RIGHT_KIND, pin_views
 from edgewalk.lv.right_ventricle import as_crops_and_maps, cut_right, right_planes, right_window
 from edgewalk.networks.blocks import device_of
@@ -24,6 +24,7 @@ from edgewalk.rl.radial_tracing import LARGEST_RADIUS
 KINDS: dict[Part, int] = {"cavity": CAVITY_KIND, "epicardium": OUTER_KIND, "right_ventricle": RIGHT_KIND}
 POINTS: dict[Part, int] = {"cavity": 64, "epicardium": 64, "right_ventricle": 128}  # a crescent's horns need more
 FURTHEST_RADIUS = 0.9 * LARGEST_RADIUS  # a crop is widened until it holds every pin within this
+ALONG_A_CRESCENT = Kernel(reach=0.07, shared=0)  # the best of three on the validation patients' poor right ventricles
 RIGHT_MARGIN_MM = 30  # round the right ventricle, in the locator's view
 
 
@@ -39,13 +40,17 @@ class Retracer:
         self, stack: Stack, index: int, start: SliceContours, part: Part, pins: np.ndarray
     ) -> tuple[np.ndarray, Rays]:
         """Give the contour, which has every pin as a point and begins at the last, and the rays that it lies on."""
+        kernel = self.kernel
+        if part == "right_ventricle":
+            # A crescent's horn lies far out on its ray, so a move along that ray would be spread into a wide bulge.
+            start = start.with_outline(part, pulled(start.right_ventricle, pins, POINTS[part], ALONG_A_CRESCENT))
+            kernel = NARROW
         unpinned = getattr(start, part)
         sight = self._right_sight if part == "right_ventricle" else self._left_sight
         rays, look = sight(stack, index, start, part, pins)
         pin_turns, pin_radii = rays.polar(pins)
         turns = turns_with(pin_turns, POINTS[part])
         radii = rays.radii(unpinned, turns)
-        kernel = self.kernel
         if self.agent:
             moves = self._agents_moves(rays, *look(), part, unpinned, pins)
             radii += np.interp(turns, even_turns(len(moves)), moves, period=1)

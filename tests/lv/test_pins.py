@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ from edgewalk.lv.answer import PARTS, SliceContours
 from edgewalk.lv.corrections import LeaveOut, StudyRecord
 from edgewalk.lv.ef_range import BaseSlice, Leeway
 from edgewalk.lv.model import LVModel
+from edgewalk.lv.pins import Place
 from edgewalk.lv.result import Study
 from edgewalk.lv.storage import StudyFolder
 
@@ -165,6 +167,19 @@ def test_a_pin_starts_a_contour_where_nothing_was_found(study, part):
     assert_sound(pinned)
     assert polygon_area(outline(pinned, part=part)) > 0
     json.dumps(pinned.as_json(), allow_nan=False)
+
+
+@pytest.mark.parametrize("agent", [False, True])
+def test_a_pin_beyond_a_horn_of_the_right_ventricle_leaves_the_rest_of_it(truth, agent):
+    crescent = outline(truth, part="right_ventricle")
+    spokes = crescent - crescent.mean(axis=0)
+    horn = np.linalg.norm(spokes, axis=1).argmax()
+    place = Place(ES, SLICE, "right_ventricle")
+    retracer = replace(pinning.retracer_for(truth, place.contour, None), agent=agent)
+    pinned = truth.corrected(
+        [pinning.set_pins(truth, place, [(crescent[horn] + 0.4 * spokes[horn]).tolist()], retracer)]
+    )
+    assert overlap(pinned, truth, part="right_ventricle") > 0.8
 
 
 def test_a_correction_is_carried_to_the_phases_that_share_the_fault_and_no_others(faulty, truth):
