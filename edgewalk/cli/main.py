@@ -34,7 +34,7 @@ app.command()(research.ui)
 @app.callback()
 def _tune_garbage_collection(context: typer.Context) -> None:
     # Importing torch makes many lasting objects, and sweeping them, then and at exit, slows a short command.
-    # A run is long and needs its tensors freed in good time. It also loads Triton, which lists what is not swept as leaks.
+    # A run is long and needs its tensors freed in good time. It also loads Triton, which lists the unswept as leaks.
     if context.invoked_subcommand not in ("train", "study", "evaluate"):
         gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)

@@ -69,7 +69,7 @@ def _chance_of_counting(traced: Phase, areas: np.ndarray, index: int, pixels: fl
 
 
 def _outline_doubt(traced: Phase, areas: np.ndarray, at_base: Collection[int]) -> float:
-    """Give the share of the cavity that is in doubt. The base's slice has a doubt of its own, so others stand for it."""
+    """Give the share of the cavity that is in doubt. The base's slice has its own doubt, so others stand for it."""
     inside = np.flatnonzero(areas).tolist()
     doubted = [doubted_area(traced[index]) for index in inside if index not in at_base]
     return float(np.mean(doubted) * len(inside) / areas.sum()) if doubted else 0
