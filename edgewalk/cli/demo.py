@@ -1,5 +1,6 @@
 """`edgewalk demo`: both jobs on simulated scans."""
 
+import shlex
 from pathlib import Path
 
 from edgewalk.console import tell
@@ -31,3 +32,5 @@ def run_demo(out: Path) -> None:
     write_follow_up([before, after], out / "follow-up.html")
     for page in (out / "lv/simulated-heart/report.html", before / "report.html"):
         tell(f"Open {page}")
+    for task, what in (("lv", "the heart"), ("cscr", "the eye")):
+        tell(f"To check and correct {what} in the browser: edgewalk review {shlex.quote(str(out / task))}")

@@ -5,7 +5,7 @@ import gc
 
 import typer
 
-from edgewalk.cli import research, revise, scans
+from edgewalk.cli import research, review, revise, scans
 from edgewalk.console import one_line_errors
 
 TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(scans.segment)
 app.command()(scans.measure)
+app.command()(review.review)
 app.command()(revise.revise)
 app.command()(scans.follow_up)
 app.command()(scans.demo)

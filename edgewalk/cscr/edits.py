@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from edgewalk.cscr.answer import Measurement, Point
-from edgewalk.cscr.corrections import SetTips, is_same_tip, status_of
+from edgewalk.cscr.corrections import ScanCorrection, SetTips, is_same_tip, status_of
 from edgewalk.cscr.result import Examination
 from edgewalk.errors import InputError
 from edgewalk.imaging.oct.tip_tables import read_tips
@@ -61,8 +61,8 @@ def _shown_tip(row: Row, side: str) -> Point | None:
 
 def _last_lesion(examination: Examination, index: int) -> SetTips | None:
     """Give the tips that a scan had before it was set to `none`."""
-    states: list[Measurement | SetTips] = [examination.answer.scans[index]]
-    states += [correction for correction in examination.record.in_force(SetTips) if correction.scan == index]
+    states: list[Measurement | ScanCorrection] = [examination.answer.scans[index]]
+    states += [correction for correction in examination.record.in_force(ScanCorrection) if correction.scan == index]
     for state in reversed(states):
         if state.status != "none":
             return SetTips(scan=index, status=state.status, left=state.left, right=state.right)

@@ -75,6 +75,13 @@ class CscrModel(Model[CscrModelSettings]):
             findings[index].turn_over(len(images[index]))
         return findings
 
+    def settle(self, image: np.ndarray, tip: np.ndarray, side: int) -> np.ndarray:
+        """Correct one tip of an upright prepared scan from where a user has put it. Returns the path, from there on."""
+        finding = Finding(found=True)
+        finding.tips[side] = tip
+        self._correct([image], [finding], side)
+        return np.vstack([tip, finding.paths[side], finding.tips[side]])
+
     def walk(self, agent: nn.Module, windows: Tensor, scenes: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
         """Let an agent search from offsets to the windows' centres. Returns paths in their pixels, and step counts."""
         env = KeyPointSearch(self.rules, windows)

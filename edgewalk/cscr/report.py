@@ -26,8 +26,8 @@ def write_report(examination: Examination, source: Source | None, path: Path) ->
         "cscr",
         examination,
         source,
-        _cards(examination),
-        order=sorted(range(len(scans)), key=lambda index: _doubt_order(scans[index])),
+        cards_of(examination),
+        order=sorted(range(len(scans)), key=lambda index: doubt_order(scans[index])),
         rejected=len(scans) - len(examination.counted_scans),
         chart=diameter_chart(examination),
         front=front_views([examination])[0],
@@ -35,11 +35,11 @@ def write_report(examination: Examination, source: Source | None, path: Path) ->
     )
 
 
-def _doubt_order(scan: Measurement) -> float:
+def doubt_order(scan: Measurement) -> float:
     return scan.confidence if scan.doubtful and not scan.verdict else 1
 
 
-def _cards(examination: Examination) -> list[Card]:
+def cards_of(examination: Examination) -> list[Card]:
     summary = examination.summary
     cards = []
     for key, label, symbol, decimals in figures_in(examination.unit):
@@ -63,8 +63,13 @@ def diameter_chart(*examinations: Examination) -> Chart:
     return line_chart(series, "Scan angle (°)" if by_angle else "Scan", f"Diameter ({UNITS[unit]})")
 
 
+def picture_of(scan: Measurement) -> np.ndarray:
+    """Decode the stored picture, which shows the scan's box."""
+    return cv2.imdecode(np.frombuffer(scan.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
+
+
 def overlay(scan: Measurement) -> np.ndarray:
-    grey = cv2.imdecode(np.frombuffer(scan.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
+    grey = picture_of(scan)
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     shown = BScan(grey, scan.box)
     tips = shown.from_picture(np.reshape([tip for tip in (scan.left, scan.right) if tip], (-1, 2)))

@@ -6,7 +6,7 @@ from statistics import mean
 from typing import Any, Self, get_args
 
 from edgewalk.cscr.answer import Answer, Measurement, Status
-from edgewalk.cscr.corrections import ExaminationRecord, SetTips
+from edgewalk.cscr.corrections import ExaminationRecord, ScanCorrection, SetPockets, SetTips
 from edgewalk.cscr.doubt import NO_SCALE, NOT_A_B_SCAN, NOT_OCT
 from edgewalk.cscr.extent import Extent, extent_of
 from edgewalk.cscr.figures import AREA_UNITS, FRONT_AREA, UNITS, VOLUME
@@ -30,11 +30,14 @@ class Examination(Result):
         self.eye = answer.eye
         self.fundus_size = answer.fundus_size
         self.fundus_jpeg = answer.fundus_jpeg
-        latest_tips = {correction.scan: correction for correction in self.record.in_force(SetTips)}
-        self.scans = [self._scan(index, latest_tips.get(index)) for index in range(len(answer.scans))]
+        pockets = {correction.scan: correction for correction in self.record.in_force(SetPockets)}
+        latest = {correction.scan: correction for correction in self.record.in_force(ScanCorrection)}
+        self.scans = [self._scan(index, pockets.get(index), latest.get(index)) for index in range(len(answer.scans))]
 
-    def _scan(self, index: int, tips: SetTips | None) -> Measurement:
-        scan = tips.applied_to(self.answer.scans[index]) if tips else self.answer.scans[index]
+    def _scan(self, index: int, pockets: SetPockets | None, latest: ScanCorrection | None) -> Measurement:
+        scan = pockets.applied_to(self.answer.scans[index]) if pockets else self.answer.scans[index]
+        if isinstance(latest, SetTips):
+            scan = latest.applied_to(scan)
         if scan.outlines:
             scan = replace(scan, height_line=deepest_line(scan.outlines) if scan.lesion_pockets else None)
         verdict = self.record.verdict(index)

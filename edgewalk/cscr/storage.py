@@ -99,7 +99,9 @@ def _examination_rows(summary: dict[str, Any]) -> list[Row]:
     row = {column: summary[column] for column in ("unit", "confidence", "doubtful", "edited", *REVIEW_COLUMNS)}
     row |= {"status": "ok", "scans": len(summary["scans"]), "flags": summary["description"]}
     row["volume_note"] = summary.get("volume_note")
-    # These two are for the index alone.
+    # These three are for the index and the review's queue alone.
+    least_sure = min(summary["scans"], key=lambda scan: scan["confidence"], default={"flags": ()})
+    row["reasons"] = " ".join(flag["message"] for flag in least_sure["flags"])
     row["answered"] = " ".join(f"Scan {flag['scan']}: {flag['message']}" for flag in summary.get("answered_flags", ()))
     row["withheld"] = summary.get("withheld", {})
     return [row | summary["counts"] | summary["summary"]]

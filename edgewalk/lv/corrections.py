@@ -123,6 +123,24 @@ class Pin(Correction):
         return sorted({self.phase, *(outline.phase for outline in self.outlines)})
 
 
+class Draw(Correction):
+    """One contour drawn freehand, or deleted."""
+
+    kind: Literal["draw"] = "draw"
+    phase: int
+    slice: int
+    contour: Part
+    outlines: dict[Part, tuple[Points, ...]]  # its rings, none if it is deleted; and those of one that made way
+
+    def describe(self) -> str:
+        what = "drawn" if self.outlines[self.contour] else "deleted"
+        return f"{PART_NAMES[self.contour]} of slice {self.slice}, phase {self.phase} {what}"
+
+    @property
+    def subject(self) -> Hashable:
+        return "pin", self.phase, self.slice, self.contour  # it ends that contour's pins
+
+
 def describe_phases(phases: Sequence[int]) -> str:
     if len(phases) == 1:
         return f"phase {phases[0]}"
@@ -133,6 +151,7 @@ def describe_phases(phases: Sequence[int]) -> str:
 
 StudyRecord = Record[
     Annotated[
-        ChoosePhase | LeaveOut | PutIn | Paint | Pin | GiveBody | Undo | Verdict | Note, Field(discriminator="kind")
+        ChoosePhase | LeaveOut | PutIn | Paint | Pin | Draw | GiveBody | Undo | Verdict | Note,
+        Field(discriminator="kind"),
     ]
 ]

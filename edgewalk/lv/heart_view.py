@@ -43,14 +43,14 @@ def _jpeg(picture: np.ndarray) -> bytes:
 
 
 def heart_view(study: Study) -> HeartView:
-    window = _window(study)
+    window = heart_window(study)
     tiles = np.array([[window.cut(image) for image in phase] for phase in study.image.pixels])
     white = max(float(np.percentile(tiles[0], WHITE_PERCENTILE)), 1.0)
     brightened = cv2.convertScaleAbs(tiles.reshape(-1, window.width), alpha=255 / white)
     return HeartView(brightened.reshape(tiles.shape), window)
 
 
-def _window(study: Study) -> Window:
+def heart_window(study: Study) -> Window:
     """Frame all contours, or the whole image where there are none."""
     frame = np.diag(study.answer.zoom_mm)
     rings = {part: [ring for one in study.contours for ring in one.rings(part)] for part in PARTS}

@@ -1,7 +1,7 @@
 """Undoing in order. A pin stores its contours, so they cannot follow when what they were traced from is undone."""
 
 from edgewalk.errors import InputError
-from edgewalk.lv.corrections import Paint, Pin, PutIn
+from edgewalk.lv.corrections import Draw, Paint, Pin, PutIn
 from edgewalk.results.record import Correction, Record
 
 BOTH_VENTRICLES = ("left", "right")
@@ -12,7 +12,7 @@ def check_undone_pins(record: Record) -> None:
     before, after = set(record.at(record.revision - 1).numbers_in_force()), set(record.numbers_in_force())
     for later in sorted(before & after, reverse=True):
         pin = record.entries[later - 1]
-        if not isinstance(pin, Pin):
+        if not isinstance(pin, Pin | Draw):
             continue
         for number in sorted(before ^ after):
             if number < later and _redrawn(pin) & _redrawn(record.entries[number - 1]):
@@ -24,9 +24,10 @@ def check_undone_pins(record: Record) -> None:
 
 def _redrawn(entry: Correction) -> set[tuple[int, int, str]]:
     """List the phases, slices and ventricles in which a correction draws."""
-    if isinstance(entry, Pin):
+    if isinstance(entry, Pin | Draw):
         ventricle = "right" if entry.contour == "right_ventricle" else "left"
-        return {(phase, entry.slice, ventricle) for phase in entry.phases}
+        phases = entry.phases if isinstance(entry, Pin) else [entry.phase]
+        return {(phase, entry.slice, ventricle) for phase in phases}
     if isinstance(entry, PutIn):
         return {(one.phase, one.slice, "left") for one in entry.contours}
     if isinstance(entry, Paint):

@@ -92,10 +92,10 @@ def write_report(study: Study, view: HeartView, source: Source | None, path: Pat
         "lv",
         study,
         source,
-        _cards(study),
+        cards_of(study),
         cine=cine,
         sheet=view.jpeg(),
-        chart=_volume_chart(study),
+        chart=volume_chart(study),
         notes=[_slice_note(study, index) for index in range(slices)],
         stills=stills,
         details=details_of(study),
@@ -115,7 +115,7 @@ def _key_phases(study: Study) -> list[KeyPhase]:
     return [KeyPhase(study.ed_phase, "ED", "End-diastole"), KeyPhase(study.es_phase, "ES", "End-systole")]
 
 
-def _cards(study: Study) -> list[Card]:
+def cards_of(study: Study) -> list[Card]:
     if study.status != "ok":
         return [Card("Result", "Nothing found")]
     withheld = study.withheld
@@ -161,7 +161,7 @@ def _still(study: Study, view: HeartView, phase: int, index: int, outlines: dict
     )
 
 
-def _volume_chart(study: Study) -> Chart | None:
+def volume_chart(study: Study) -> Chart | None:
     if not study.relative_curve:
         return None
     phases = range(len(study.relative_curve))

@@ -14,7 +14,7 @@ from edgewalk.imaging.mri.stacks import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 from edgewalk.lv.answer import PARTS, Answer, SliceContours, StudyImage, fill
 from edgewalk.lv.body import BSA_FORMULA, BodyFigures, body_figures
 from edgewalk.lv.body_edits import given_in
-from edgewalk.lv.corrections import ChoosePhase, LeaveOut, Paint, Pin, PutIn, SliceCorrection, StudyRecord
+from edgewalk.lv.corrections import ChoosePhase, Draw, LeaveOut, Paint, Pin, PutIn, SliceCorrection, StudyRecord
 from edgewalk.lv.details import NO_RIGHT_VENTRICLE, NO_VENTRICLE, slice_volumes, wall_of
 from edgewalk.lv.ef_range import Leeway, ReaderEF, range_flags, reader_ef
 from edgewalk.lv.pins import PinsInForce
@@ -134,6 +134,21 @@ class Study(Result, Figures, BodyFigures):
         if isinstance(correction, Pin):
             for phase in correction.phases:
                 self._take_pinned(self.pins.apply(correction, phase, self.contours_at(phase, correction.slice)))
+        if isinstance(correction, Draw):
+            self._draw(correction)
+
+    def _draw(self, drawn: Draw) -> None:
+        """Take a drawn contour. As with pins, only the cavity's answers the doubts about its slice."""
+        place = drawn.phase, drawn.slice
+        contours = self.contours_at(*place)
+        for part, rings in drawn.outlines.items():
+            contours = contours.with_rings(part, rings)
+        has_new_cavity = "cavity" in drawn.outlines
+        walk = NO_CONTOUR if has_new_cavity else contours.walk
+        self.pins.release(*place, tuple(drawn.outlines))
+        self.labels[place] = contours.labels(self.answer.shape[2:])
+        self._contours[place] = contours.model_copy(update={"origin": "edited", "walk": walk})
+        self._replaced[place] |= has_new_cavity
 
     def _take_pinned(self, contours: SliceContours) -> None:
         place = contours.phase, contours.slice

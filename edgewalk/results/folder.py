@@ -1,5 +1,6 @@
 """One result's folder. It appears only when it is whole, and is revised in place."""
 
+import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -123,7 +124,7 @@ class ResultFolder[AnyResult: Result](ABC):
         """Record edited files, then what `decide` asks for, and derive all again. An error changes nothing."""
         stored = self.read()
         source = self.read_source()
-        result = stored.corrected(_signed(self._file_edits(stored), by))
+        result = self.with_file_edits(stored, by)
         result = result.corrected(_signed(decide(result), by))
         self._check_writable(result, is_new=False)
         if self.is_version_1:
@@ -131,6 +132,24 @@ class ResultFolder[AnyResult: Result](ABC):
         result.record.write(self.path / CORRECTIONS)
         self._derive(result, source)
         return result
+
+    def with_file_edits(self, result: AnyResult, by: str | None) -> AnyResult:
+        return result.corrected(_signed(self._file_edits(result), by))
+
+    def upgrade(self) -> None:
+        """Give a result of version 1 an answer and a record of their own."""
+        self._write_originals(self.read(), self.read_source())
+
+    def write_record(self, result: AnyResult) -> None:
+        """Keep corrections now, and leave the rest to `derive`. Until then the folder is as a kill would leave it."""
+        result.record.write(self.path / CORRECTIONS)
+        with (self.path / CORRECTIONS).open("ab") as written:
+            os.fsync(written.fileno())
+
+    def derive(self, result: AnyResult) -> None:
+        """Write the derived files of a result whose record is kept, with any edits to its files."""
+        self._check_writable(result, is_new=False)
+        self._derive(result, self.read_source())
 
     def create(self, result: AnyResult, source: Source | None, overwrite: bool) -> None:
         """Write a new result, in the place of any earlier one. Files that the user added are carried over."""

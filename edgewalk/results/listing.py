@@ -14,7 +14,7 @@ from edgewalk.results.source import origin_of
 from edgewalk.results.stored import ANSWER, CORRECTIONS, FORMAT_VERSION, REPORT, RESULT, SOURCE, Stored
 from edgewalk.tables import as_cell, csv_line
 
-CACHE_VERSION = 6  # raise it when rows change; the cache is then made again
+CACHE_VERSION = 7  # raise it when rows change; the cache is then made again
 
 
 class Listing(TypedDict):
@@ -45,7 +45,7 @@ def list_results(out: Path, job: Job, cache_path: Path, earlier: dict[str, Listi
     listings = {}
     changed = False
     for name in sorted(folders):
-        signature = [_time_of(f"{folders[name]}/{file}") for file in watched]
+        signature = [file_stamp(f"{folders[name]}/{file}") for file in watched]
         if name in cached and cached[name]["signature"] == signature:
             listings[name] = cached[name]
         elif listing := _list_result(out / name, job, signature):
@@ -65,7 +65,8 @@ def _read_cache(path: Path) -> dict[str, Listing]:
         return {}
 
 
-def _time_of(path: str) -> int:
+def file_stamp(path: str | Path) -> int:
+    """Give a number that changes whenever the file does."""
     try:
         status = os.stat(path)
     except OSError:

@@ -14,7 +14,7 @@ TEMPLATES = Path(__file__).parent / "templates"
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
-    page = _templates().get_template(template).render(values)
+    page = environment().get_template(template).render(values)
     with atomic_write(path) as partial:
         partial.write_text(page, encoding="utf-8", errors="replace")
 
@@ -26,7 +26,7 @@ def asset(name: str) -> Markup:
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def environment() -> jinja2.Environment:
     loader = jinja2.FileSystemLoader(TEMPLATES)
     templates = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, optimized=False, auto_reload=False

@@ -21,6 +21,7 @@ class Correction(Stored):
     time: str | None = Field(default_factory=_now)  # None where it was made before there was a record
     by: str | None = None
     row_key: str | None = None  # of the table's row in which it was typed
+    with_previous: bool = False  # one step of a review made both, so they are undone together
 
     def describe(self) -> str:
         raise NotImplementedError
@@ -65,6 +66,10 @@ class Note(Correction):
 
 def _of_scan(scan: int | None) -> str:
     return "" if scan is None else f" (scan {scan})"
+
+
+def _is_plain_undo(entry: Correction) -> bool:
+    return isinstance(entry, Undo) and not entry.is_reset
 
 
 class Record[Entry: Correction](Stored):
@@ -147,6 +152,30 @@ class Record[Entry: Correction](Stored):
         if self.extended([undo]).numbers_in_force() == in_force:
             raise InputError(f"--undo {which}: that is already undone")
         return undo
+
+    def step_back(self) -> Undo | None:
+        """Make the entry that undoes the last step, which may have added several entries. None if there is no step."""
+        numbers: list[int] = []
+        for number in reversed(self._numbers_not_undone()):
+            entry = self.entries[number - 1]
+            if _is_plain_undo(entry):
+                continue
+            if numbers and number != numbers[0] - 1:
+                break
+            numbers.insert(0, number)
+            if not entry.with_previous:
+                break
+        return Undo(numbers=numbers) if numbers else None
+
+    def step_forward(self) -> Undo | None:
+        """Make the entry that takes back the last undo. None if there is none, or a correction has followed it."""
+        for number in reversed(self._numbers_not_undone()):
+            entry = self.entries[number - 1]
+            if not isinstance(entry, Undo) or entry.is_reset:
+                break
+            if not any(_is_plain_undo(self.entries[undone - 1]) for undone in entry.numbers):
+                return Undo(numbers=[number])
+        return None
 
     def reset(self) -> list[Undo]:
         """Make the entry that goes back to the model's answer, if one is needed. Notes stay."""

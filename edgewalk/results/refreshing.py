@@ -169,7 +169,7 @@ class Refresh:
     def _write_unless_saved_meanwhile(self) -> bool:
         """Write the tables and the index. Returns False, leaving that table alone, if the user has just saved one."""
         listings = self._listings()
-        by_doubt = dict(sorted(listings.items(), key=lambda item: _doubt_order(item[1])))
+        by_doubt = dict(sorted(listings.items(), key=lambda item: doubt_order(item[1])))
         self.cohort.note_revisions(listing["revision"] for listing in listings.values())
         for edited in self._tables:
             file = edited.table.file
@@ -199,7 +199,7 @@ class Refresh:
         self.cohort.keep_copy(edited.path, edited.content)
 
 
-def _doubt_order(listing: Listing) -> tuple[bool, bool, float]:
+def doubt_order(listing: Listing) -> tuple[bool, bool, float]:
     """Put failures first, then what has no verdict yet, the least confident first."""
     row = listing["overview"]
     return row.get("status") != "error", bool(row.get("verdict")), row["confidence"]

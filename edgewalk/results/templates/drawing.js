@@ -1,17 +1,18 @@
 // Draws an image with its contours on a canvas. It knows nothing of the page that it is in.
 //
 // A view is the part of an image that fills the canvas: { image, left, top, width, height }, in the image's pixels.
+// Without an image, the shapes go over what the canvas holds.
 // Points are [x, y] in the same pixels, from the view's top left corner. A pixel's centre is at 0.5.
 
 const COLOURS = { cavity: "#ff8c00", epicardium: "#00beff", rightVentricle: "#ff6ec8", start: "#ffff5a", agent: "#fff", leftOut: "#ccc" };
 
-// Each line is { points, colour, closed, dashed }, and each dot { point, colour }.
+// Each line is { points, colour, closed, dashed }, and each dot { point, colour, size }, with its radius in line widths.
 // `lineWidth` is in the screen's CSS pixels, so that lines look alike on canvases of any size.
 function drawScan(canvas, view, { lines = [], dots = [], dimmed = false, lineWidth = 1.5 } = {}) {
   const pen = canvas.getContext("2d");
   pen.setTransform(canvas.width / view.width, 0, 0, canvas.height / view.height, 0, 0);
   pen.imageSmoothingQuality = "high";
-  pen.drawImage(view.image, view.left, view.top, view.width, view.height, 0, 0, view.width, view.height);
+  if (view.image) pen.drawImage(view.image, view.left, view.top, view.width, view.height, 0, 0, view.width, view.height);
   if (dimmed) {
     pen.fillStyle = "#0008";
     pen.fillRect(0, 0, view.width, view.height);
@@ -27,10 +28,10 @@ function drawScan(canvas, view, { lines = [], dots = [], dimmed = false, lineWid
     if (closed) pen.closePath();
     pen.stroke();
   }
-  for (const { point: [x, y], colour } of dots) {
+  for (const { point: [x, y], colour, size = 2 } of dots) {
     pen.fillStyle = colour;
     pen.beginPath();
-    pen.arc(x, y, 2 * thickness, 0, 2 * Math.PI);
+    pen.arc(x, y, size * thickness, 0, 2 * Math.PI);
     pen.fill();
   }
 }

@@ -1,0 +1,1 @@
+"""`edgewalk review`: a server and a page for checking and correcting a cohort."""
