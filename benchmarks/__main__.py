@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from benchmarks import cohorts, inference, learning
+from benchmarks import cohorts, inference, learning, review
 from edgewalk.evaluation.doc_tables import replace_table
 from edgewalk.networks.blocks import gains_from_bf16
 
-PARTS = ("inference", "references", "cohorts", "agents", "runs")
+PARTS = ("inference", "references", "cohorts", "review", "agents", "runs")
 DOCS_PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
 
@@ -49,6 +49,8 @@ def sections(options: argparse.Namespace, work: Path) -> Iterator[str]:
     if "cohorts" in options.only:
         yield cohorts.revising_table(work)
         yield cohorts.follow_up_table(work)
+    if "review" in options.only:
+        yield review.review_table(work)
     if "agents" in options.only:
         yield learning.agents_table(device)
     if "runs" in options.only:

@@ -28,7 +28,7 @@ def revising_table(work: Path) -> str:
         out = work / "cohort"
         batch_cost(command, scan, out=out)
         alone = command_cost("revise", out / NAME, "--note", "checked", repeats=3)
-        _multiply(out / NAME)
+        multiply(out / NAME)
         command_cost("revise", out)  # lists the copies, as the batch that made them would have
         among_many = command_cost("revise", out / NAME, "--note", "checked", repeats=3)
         rows.append([label, alone.seconds, among_many.seconds, among_many.megabytes])
@@ -45,7 +45,7 @@ def follow_up_table(work: Path) -> str:
         "8,4",
         out=out,
     )
-    _multiply(out / NAME, FOLLOWED, lambda number: f"/lab/P{number // VISITS}/month{number % VISITS}")
+    multiply(out / NAME, FOLLOWED, lambda number: f"/lab/P{number // VISITS}/month{number % VISITS}")
     command_cost("revise", out)
     jobs = {
         f"{VISITS} visits of 12 B-scans": [out / f"copy-{number}" for number in range(VISITS)],
@@ -58,7 +58,7 @@ def follow_up_table(work: Path) -> str:
     return table(["`follow-up`, whole command", "Seconds", "Peak MB"], rows)
 
 
-def _multiply(result: Path, count: int = RESULTS, path_of: Callable[[int], str] | None = None) -> None:
+def multiply(result: Path, count: int = RESULTS, path_of: Callable[[int], str] | None = None) -> None:
     """Surround a result with copies that each have an identity of their own. They share their files on disk."""
     source = Source.read(result / SOURCE)
     original = shutil.copytree(result, result.parent / "copy-0")

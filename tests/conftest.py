@@ -1,10 +1,13 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
+from support.pages import LAPTOP
 
 from edgewalk.cli.main import main
 from edgewalk.datamodules.simulation.files import phantom_cine
@@ -52,3 +55,29 @@ def real():
     if not os.environ.get("EDGEWALK_DATA"):
         pytest.skip("EDGEWALK_DATA names no folder")
     return Path(os.environ["EDGEWALK_DATA"])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport=LAPTOP) as context:
+        page = context.new_page()
+        page.faults = []
+        page.on("pageerror", lambda error: page.faults.append(str(error)))
+        page.on("console", lambda message: message.type == "error" and page.faults.append(message.text))
+
+        def keep_local(route):
+            if route.request.url.startswith(("file:", "http://127.0.0.1:")):
+                return route.continue_()
+            page.faults.append(route.request.url)
+            route.abort()
+
+        page.route("**/*", keep_local)
+        yield page

@@ -21,7 +21,7 @@ SAME_TIP_WITHIN = 0.051  # pixels; tips are written to one decimal
 # Of the B-scan's width: 15 pixels of 750. A judgement: the wedge of fluid that is missed holds about 1% of a pocket.
 OUTLINE_REACH = 0.02
 
-PocketAction = Literal["added", "removed", "joined", "split", "redrawn"]
+PocketAction = Literal["added", "removed", "joined", "split", "redrawn", "extended"]
 
 FALLS_SHORT = Reason(
     "falls_short", FOR_INFORMATION, "The outline does not reach the corrected {} tip, so the area is not known."

@@ -69,6 +69,19 @@ class PocketEditor:
             drawn = outline_from(stroke, np.array(self.scan.outlines[replaced[0]]))
         return self._with("redrawn" if replaced else "added", [*self._without(*replaced), points_of(drawn).tolist()])
 
+    def extend(self, side: str) -> SetPockets:
+        """Carry the lesion's outline on to a tip that lies beyond it. The tips stay."""
+        scan, tip = self.scan, getattr(self.scan, side)
+        pockets = [outline for outline in scan.outlines if span_of(outline) in scan.lesion_pockets]
+        if side == "left":
+            pocket = min(pockets, key=span_of)
+            traced, beyond = trace_pocket(scan, tip, max(pocket)), (-np.inf, min(pocket)[0] + reach_in(scan))
+        else:
+            pocket = max(pockets, key=lambda outline: max(outline)[0])
+            traced, beyond = trace_pocket(scan, min(pocket), tip), (max(pocket)[0] - reach_in(scan), np.inf)
+        extended = self._with("extended", [*scan.outlines, *cut_to(traced, beyond)])
+        return extended.model_copy(update={"status": scan.status, "left": scan.left, "right": scan.right})
+
     def _without(self, *pockets: int) -> list[Outline]:
         for pocket in pockets:
             if not 0 <= pocket < len(self.scan.outlines):

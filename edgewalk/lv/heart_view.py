@@ -45,9 +45,12 @@ def _jpeg(picture: np.ndarray) -> bytes:
 def heart_view(study: Study) -> HeartView:
     window = heart_window(study)
     tiles = np.array([[window.cut(image) for image in phase] for phase in study.image.pixels])
-    white = max(float(np.percentile(tiles[0], WHITE_PERCENTILE)), 1.0)
-    brightened = cv2.convertScaleAbs(tiles.reshape(-1, window.width), alpha=255 / white)
+    brightened = cv2.convertScaleAbs(tiles.reshape(-1, window.width), alpha=255 / white_level(tiles[0]))
     return HeartView(brightened.reshape(tiles.shape), window)
+
+
+def white_level(tiles: np.ndarray) -> float:
+    return max(float(np.percentile(tiles, WHITE_PERCENTILE)), 1.0)
 
 
 def heart_window(study: Study) -> Window:

@@ -98,6 +98,7 @@ def make_app(desk: Desk, token: str, model: str | None = None) -> FastAPI:
 def _about(result: Any) -> dict[str, Any]:
     return {
         "revision": result.record.revision,
+        "answer": result.record.first_revision,  # another once a batch has redone it
         "note": result.verdict_note,
         "undo": _step(result, result.record.step_back()),
         "redo": _step(result, result.record.step_forward()),

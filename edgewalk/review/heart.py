@@ -8,7 +8,7 @@ import numpy as np
 from edgewalk.flags import Flag
 from edgewalk.lv.answer import PARTS, SliceContours
 from edgewalk.lv.ef_range import UNSURE_BASE
-from edgewalk.lv.heart_view import heart_window
+from edgewalk.lv.heart_view import heart_window, white_level
 from edgewalk.lv.pins import existing
 from edgewalk.lv.report import cards_of, volume_chart
 from edgewalk.lv.report_details import details_of
@@ -40,7 +40,12 @@ def view(study: Study, shown: Study | None) -> dict[str, Any]:
 def _layout(study: Study) -> dict[str, Any]:
     window = heart_window(study)
     corners = window.to_image(np.array([(0, 0), (window.width, window.width)]))
-    return {"shape": study.answer.shape, "pixel": study.answer.zoom_mm, "focus": corners.ravel().tolist()}
+    return {
+        "shape": study.answer.shape,
+        "pixel": study.answer.zoom_mm,
+        "focus": corners.ravel().tolist(),
+        "white": white_level(np.array([window.cut(image) for image in study.image.pixels[0]])),
+    }
 
 
 def _rings(contours: SliceContours) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """What the page may ask of an OCT examination."""
 
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
 
 from edgewalk.cscr.answer import Measurement
-from edgewalk.cscr.corrections import SetTips, status_of
+from edgewalk.cscr.corrections import FALLS_SHORT, SetTips, status_of
 from edgewalk.cscr.finding import SIDES
 from edgewalk.cscr.pocket_edits import PocketEditor
 from edgewalk.cscr.result import Examination
@@ -25,15 +26,21 @@ class ScanChange(Change):
         pictured_scan(examination, self.scan)
         return PocketEditor(examination, self.scan)
 
-    def with_tip(self, scan: Measurement, side: Side, tip: list[float] | None) -> SetTips:
+    def with_tip(self, examination: Examination, side: Side, tip: list[float] | None) -> list[Correction]:
+        """Move a tip. If the outline no longer reaches it, it follows, since the user sees the outcome."""
+        scan = examination.scans[self.scan]
         left, right = (tip, scan.right) if side == "left" else (scan.left, tip)
         if not scan.has_fluid:
             raise InputError("this scan has no tips; add a pocket first")
         if left and right and left[0] >= right[0]:
             raise InputError("the left tip must stay to the left of the right one")
-        return SetTips(
-            scan=self.scan, status=status_of(left, right) if left or right else "partial", left=left, right=right
-        )
+        status = status_of(left, right) if left or right else "partial"
+        tips = SetTips(scan=self.scan, status=status, left=left, right=right)
+        editor = self.editor(examination.corrected([tips]))
+        if tip and editor.scan.lesion_pockets and FALLS_SHORT.flag(side, side=side) in editor.scan.flags:
+            with suppress(InputError):  # no outline can be traced to there, so the flag stays and says so
+                return [tips, editor.extend(side)]
+        return [tips]
 
 
 class MoveTip(ScanChange):
@@ -43,7 +50,7 @@ class MoveTip(ScanChange):
 
     def corrections(self, result: Examination, context: Context) -> list[Correction]:
         scan = pictured_scan(result, self.scan)
-        return [self.with_tip(scan, self.side, _inside(self.point, scan) if self.point else None)]
+        return self.with_tip(result, self.side, _inside(self.point, scan) if self.point else None)
 
 
 class SettleTip(ScanChange):
@@ -55,7 +62,7 @@ class SettleTip(ScanChange):
         if not (tip := getattr(scan, self.side)):
             raise InputError(f"this scan has no {self.side} tip")
         context.walk = settle_tip(scan, SIDES.index(self.side), tip, context.model)
-        return [self.with_tip(scan, self.side, context.walk[-1])]
+        return self.with_tip(result, self.side, context.walk[-1])
 
 
 class AddPocket(ScanChange):

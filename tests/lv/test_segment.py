@@ -241,7 +241,7 @@ def test_inference_imports_no_training_library_and_help_no_torch(tmp_path, volum
         "sys.addaudithook(lambda event, _: sys.exit(event) if event in ('socket.connect', 'socket.getaddrinfo') else None)\n"
         "for job, name in (('segment', 'x.nii'), ('measure', 'oct.png')):\n"
         "    assert not edgewalk.cli.main.app([job, name, '-o', job], standalone_mode=False)\n"
-        "heavy = {'lightning', 'mlflow', 'albumentations', 'timm', 'torchvision', 'segmentation_models_pytorch', 'pandas'}\n"
+        "heavy = {'lightning', 'mlflow', 'albumentations', 'timm', 'torchvision', 'segmentation_models_pytorch', 'pandas', 'fastapi', 'uvicorn'}\n"
         "assert not heavy & set(sys.modules), heavy & set(sys.modules)"
     )
     save(tmp_path / "x.nii", *volume)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support import EDGEWALK, configure
 from support.drawn_studies import saved
-from support.pages import HOSTILE, study_row
+from support.pages import HOSTILE, LAPTOP, study_row
 from support.servers import serving
 from support.wall_phantoms import wall_phantom, wall_study
 
@@ -29,7 +29,6 @@ from edgewalk.training.procedure import train
 
 pytestmark = pytest.mark.slow
 
-LAPTOP = {"width": 1366, "height": 768}
 PHONE = {"width": 390, "height": 780}
 HEART = "lv/simulated-heart/report.html"
 
@@ -38,32 +37,6 @@ HEART = "lv/simulated-heart/report.html"
 def demo(tmp_path_factory):
     run_demo(folder := tmp_path_factory.mktemp("demo"))
     return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(viewport=LAPTOP) as context:
-        page = context.new_page()
-        page.faults = []
-        page.on("pageerror", lambda error: page.faults.append(str(error)))
-        page.on("console", lambda message: message.type == "error" and page.faults.append(message.text))
-
-        def keep_local(route):
-            if route.request.url.startswith(("file:", "http://127.0.0.1:")):
-                return route.continue_()
-            page.faults.append(route.request.url)
-            route.abort()
-
-        page.route("**/*", keep_local)
-        yield page
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 from html.parser import HTMLParser
 
+LAPTOP = {"width": 1366, "height": 768}
 HOSTILE = '</script><img src=x onerror=alert(1)> "&amp; {{ 7*7 }}'
 
 

@@ -9,7 +9,10 @@ export function showFindings(result, before, goTo) {
   const states = [result.verdict ?? (result.doubtful && "doubtful"), result.edited && "edited"].filter(Boolean);
   byId("badges").replaceChildren(...states.flatMap((state) => [badge(state), " "]));
   showCards(byId("cards"), result.cards, Boolean(before));
-  byId("flags").replaceChildren(...result.flags.map(({ message, place }) => {
+  const causes = new Set(result.cards.map((card) => card.withheld_because));
+  for (const said of ["", ...result.flags.map((flag) => flag.message)]) causes.delete(said);
+  const withheld = [...causes].map((cause) => ({ message: `Withheld: ${cause}` }));
+  byId("flags").replaceChildren(...[...result.flags, ...withheld].map(({ message, place }) => {
     const className = result.doubtful && !result.verdict ? "doubtful" : "";
     return element("li", { className }, place ? element("button", { onclick: () => goTo(place) }, message) : message);
   }));

@@ -38,17 +38,13 @@ export class Heart {
 
   show(before) {
     const { study } = this;
-    if (before && String(before.shape) === String(study.shape)) {
+    if (before?.answer === study.answer) {
       this.stage.showWalk(study.walk);
       const moved = ["ed", "es"].filter((which) => before[which] !== study[which] && study[which] !== null);
       if (moved.length) tell(moved.map((which) => `${which.toUpperCase()} is now phase ${study[which]}.`).join(" "));
-      const [question] = study.questions;
-      const isAnswered = before.questions.length && !study.questions.some((one) => one.slice === this.slice && one.phase === this.phase);
-      if (question && isAnswered && this.isAnswering) this.go(question);
-      this.isAnswering = false;
       return this.refresh();
     }
-    this.stage.open(study.name);
+    this.stage.open(study.name, study.white);
     [this.part, this.tool] = ["cavity", "pin"];
     this.fit();
     const flagged = study.questions[0] ?? study.flags.find((flag) => flag.place)?.place;
@@ -178,9 +174,13 @@ export class Heart {
     this.stage.draw();
   }
 
-  count(counts, phase = this.phase, slice = this.slice) {
-    this.isAnswering = true;
-    return this.session.change({ do: "count", slice, phase, counts });
+  // An answer to one question leads on to the next.
+  async count(counts, phase = this.phase) {
+    const { slice, study } = this;
+    const isAnswer = study.questions.some((question) => question.slice === slice && question.phase === phase);
+    const isSaved = await this.session.change({ do: "count", slice, phase, counts });
+    const [next] = this.study.questions;
+    if (isSaved && isAnswer && next && this.slice === slice) this.go(next);
   }
 }
 

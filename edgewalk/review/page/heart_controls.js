@@ -91,7 +91,7 @@ export class HeartControls {
     };
     const look = !isShown && buttonFor({ ...this.commands.question, run: () => heart.go({ slice, phase }) });
     return element("div", {},
-      element("p", {}, `Is slice ${slice} part of the ventricle at ${phase === heart.study.ed ? "ED" : "ES"}?`),
+      element("p", {}, `Is slice ${slice} in the ventricle at ${phase === heart.study.ed ? "ED" : "ES"}?`),
       element("div", { className: "row" }, answer("Yes", efWith, true, "I"), answer("No", efWithout, false, "O"), look));
   }
 }

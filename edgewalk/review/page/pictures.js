@@ -7,13 +7,16 @@ const MOST_STACKS = 40;
 const MOST_CANVASES = 120;
 
 export class Pictures {
-  level = 127.5;
-  window = 255;
   #stacks = new Map(); // by slice or scan: its frames' grey levels, or null while they are on their way
   #canvases = new Map();
 
-  constructor(name, onReady) {
-    Object.assign(this, { name, onReady });
+  constructor(name, white, onReady) {
+    Object.assign(this, { name, white, onReady });
+    this.reset();
+  }
+
+  reset() {
+    this.adjust(this.white / 2, this.white);
   }
 
   // Gives null until it has arrived.

@@ -42,7 +42,7 @@ export class Retina {
 
   show(before) {
     const { result } = this.session;
-    if (before && this.scan) {
+    if (before?.answer === result.answer) {
       this.stage.showWalk(result.walk);
       return this.refresh(true);
     }

@@ -39,8 +39,8 @@ export class Stage {
     this.#registerKeys();
   }
 
-  open(name) {
-    this.pictures = new Pictures(name, () => this.draw());
+  open(name, white = 255) {
+    this.pictures = new Pictures(name, white, () => this.draw());
     this.showsLines = true;
     this.#showsCrosshair = false;
     this.leave();
@@ -208,7 +208,7 @@ export class Stage {
       pan: held(arrowKeys("Ctrl+"), "Pan (or drag)", (key) => camera.pan(directionOf(key).map((step) => -40 * step)), ["Ctrl+arrows"]),
       level: held(["[", "]"], "Level (or right-drag up and down)", (key) => this.#adjust(key === "[" ? 8 : -8, 0)),
       window: held([",", "."], "Window (or right-drag sideways)", (key) => this.#adjust(0, key === "," ? 16 : -16)),
-      reset: command(["0"], "Reset the view", () => (this.open(this.pictures.name), this.viewer.fit())),
+      reset: command(["0"], "Reset the view", () => (this.pictures.reset(), this.viewer.fit())),
       hide: command(["H"], "Hide or show the contours", () => (this.showsLines = !this.showsLines)),
     });
     register("Pointing by keyboard", {
@@ -223,7 +223,7 @@ export class Stage {
         takeOrDrop();
         if (!wasDragging && !this.drag) this.viewer.click(at());
       }),
-      remove: command(["Delete", "Backspace"], "Remove the pin or pocket there (or right-click)", () => this.viewer.remove(this.pointer), { listed: ["Delete"] }),
+      remove: command(["Delete", "Backspace"], "Remove a pin or pocket (or right-click)", () => this.viewer.remove(this.pointer), { listed: ["Delete"] }),
       cancel: command(["Escape"], "Cancel", () => this.leave()),
     });
   }
