@@ -1,6 +1,7 @@
 """A study's folder, and the cohort's table of studies."""
 
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -86,13 +87,12 @@ class StudyFolder(ResultFolder[Study]):
             on_disk = read_mask(self.path, result.answer.axes, header.get_data_shape(), orientation_of(header))
         except InputError as error:
             raise InputError(f"{error}. Mend it, or move it away to have the last good mask written again") from error
-        # After a kill, the mask may be of any revision since that of `result.json`. It is an edit of the nearest.
+        # After a kill, or during a review, the mask may be of any revision since that of `result.json`.
+        # A slice that is as one of them has it is no new edit.
         record = result.record
         since = min(max(summary.get("revision", record.first_revision), record.first_revision), record.revision)
         earlier = (result.with_record(record.at(revision)) for revision in range(since, record.revision))
-        changed = min(
-            ((study.labels != on_disk).any(axis=(2, 3)) for study in (result, *earlier)), key=np.count_nonzero
-        )
+        changed = np.all([(study.labels != on_disk).any(axis=(2, 3)) for study in chain([result], earlier)], axis=0)
         painted = [
             PaintedSlice.of(phase, index, on_disk[phase, index]) for phase, index in np.argwhere(changed).tolist()
         ]

@@ -31,7 +31,8 @@ STATUSES: dict[type[Exception], int] = {NoSuchResultError: 404, OutdatedError: 4
 
 def make_app(desk: Desk, token: str, model: str | None = None) -> FastAPI:
     task = TASKS[desk.cohort.job.task]
-    changes: TypeAdapter[Change] = TypeAdapter(Annotated[task.changes, Field(discriminator="do")])
+    any_change: Any = Annotated[task.changes, Field(discriminator="do")]
+    changes: TypeAdapter[Change] = TypeAdapter(any_change)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

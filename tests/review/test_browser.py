@@ -17,7 +17,7 @@ from edgewalk.lv.storage import StudyFolder
 from edgewalk.review import heart
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=30_000)
+PATIENCE = 30_000  # ms
 
 
 class User:
@@ -27,7 +27,7 @@ class User:
         self.sees("#name", name)
 
     def sees(self, selector, text):
-        expect(self.page.locator(selector)).to_contain_text(text)
+        expect(self.page.locator(selector)).to_contain_text(text, timeout=PATIENCE)
 
     def press(self, *keys):
         for key in keys:
@@ -94,7 +94,7 @@ def test_a_cohort_of_hearts_is_corrected_and_judged(page, hearts):
         user.saves(user.press, "Control+z")
         ef = user.saves(user.press, "a")["cards"][0]["text"]
         user.sees("#progress-text", "1 of 2")
-        expect(page.locator("#name")).to_have_text("sure")
+        expect(page.locator("#name")).to_have_text("sure", timeout=PATIENCE)
         user.press("r")
         page.keyboard.type(HOSTILE)
         user.saves(user.press, "Enter")
@@ -118,7 +118,7 @@ def test_everything_works_by_keyboard(page, hearts):
         page.keyboard.type("may or")
         expect(page.locator("#rows li:visible")).to_have_count(1)
         user.press("Control+a", "Delete", "Escape", "j")
-        expect(page.locator("#name")).to_have_text("sure")
+        expect(page.locator("#name")).to_have_text("sure", timeout=PATIENCE)
         page.wait_for_load_state("networkidle")
         for key in ("+", "Control+ArrowLeft", "]", ",", "h", "0", "h", "ArrowRight"):
             before = user.picture()
@@ -133,7 +133,7 @@ def test_everything_works_by_keyboard(page, hearts):
         assert not any(user.saves(user.press, "Delete")["pins"].values())
         square = [f"Shift+Arrow{way}" for way in ("Left", "Up", "Right", "Down") for _ in range(5)]
         assert "drawn" in user.saves(user.press, "d", "Enter", *square, "Enter")["undo"]
-        user.saves(user.press, "s", "ArrowRight", "Shift+S")
+        user.saves(user.press, "s", "ArrowLeft", "Shift+S")
         user.sees("#where", "(ES)")
         user.saves(user.press, "z")
         es = user.saves(user.press, "y")["es"]
@@ -170,7 +170,7 @@ def test_an_eye_is_corrected(page, eyes):
         user.saves(user.click, (400, 200))
         user.press("d")
         user.saves(user.drag, (300, 200), (350, 160), (400, 200), (300, 200))
-        expect(page.locator("#details .front")).to_be_visible()
+        expect(page.locator("#details .front")).to_be_visible(timeout=PATIENCE)
         user.saves(user.press, "a")
     first, second, third = stored(eyes / "eye")["scans"]
     assert math.dist(first["left"], dropped) < 1 and diameter == f"{first['diameter_um']:.0f} µm"
@@ -191,7 +191,7 @@ def test_a_failed_save_is_shown_and_keeps_its_note_and_another_tab_follows(page,
         user.sees("#saved", "Not saved")
         user.saves(user.press, "Enter")
         other.sees("#note", "breathing")
-        expect(page.locator("#name")).to_have_text("sure")
+        expect(page.locator("#name")).to_have_text("sure", timeout=PATIENCE)
     user.press("a")
     user.sees("#message", "Not saved: the server does not answer")
     assert [stored(hearts / name)["verdict"] for name in ("unsure", "sure")] == ["rejected", None]

@@ -80,7 +80,7 @@ def test_the_base_is_asked_about_with_the_ef_that_each_answer_gives(hearts):
 
 def test_dicom_segmentations_follow(cli, tmp_path):
     voxels, _, spacing = phantom_cine(1001, 2, size=112)
-    write_dicom(tmp_path / "heart", dicom_images(voxels, spacing[0]))
+    write_dicom(tmp_path / "heart", dicom_images(voxels, spacing))
     assert cli("segment", tmp_path / "heart", "-o", tmp_path / "out", "--dicom-seg").code == 0
     folder = tmp_path / "out/heart"
 

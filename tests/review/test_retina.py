@@ -53,14 +53,17 @@ def test_the_outline_follows_a_tip_that_is_dragged_beyond_it(tab, side, piece):
     assert tab.change("undo")["scans"]["0"][side][0] == pytest.approx(375, abs=1.1)
 
 
-def test_joining_and_splitting_keep_the_tips_and_removing_moves_one(tab):
+def test_tips_follow_the_ends_of_the_widest_lesion(tab):
     found = tab.shown["scans"]["1"]
     joined = changed(tab, "join", 1, pockets=[1, 0])
     assert len(joined["outlines"]) == 1 and area_of(joined["outlines"]) > area_of(found["outlines"])
-    assert not any("2 pockets" in flag["message"] for flag in tab.shown["flags"])
+    assert (
+        joined["left"] == found["left"] and joined["right"][0] == span_of(found["outlines"][1])[1] > found["right"][0]
+    )
+    assert not any("2 lesions" in flag["message"] for flag in tab.shown["flags"])
     split = changed(tab, "split", 1, pocket=0, point=[250, 0])
     assert (span_of(split["outlines"][0])[1], span_of(split["outlines"][1])[0]) == (249, 251)
-    assert (split["left"], split["right"]) == (found["left"], found["right"])
+    assert (split["left"], split["right"]) == (joined["left"], joined["right"])
     left_over = changed(tab, "remove", 1, pocket=1)
     assert left_over["left"] == found["left"] and left_over["right"][0] == 249
 
