@@ -12,6 +12,7 @@ from edgewalk.lv.answer import PARTS, Part, SliceContours
 from edgewalk.lv.corrections import Pin, Point
 
 Rings = Sequence[np.ndarray]
+LEFT_PARTS: tuple[Part, ...] = ("cavity", "epicardium")
 CONTOUR_NAMES: dict[str, Part] = {
     **{part: part for part in PARTS},
     **dict.fromkeys(("wall", "outer", "outer_wall"), "epicardium"),
@@ -32,12 +33,14 @@ class PinsInForce:
         self.points: dict[Place, tuple[Point, ...]] = {}
         # For each moved contour: whose pins moved it, in order, each with what it was before they did.
         self._before: dict[Place, dict[Place, Rings]] = {}
+        self._first: dict[Place, Rings] = {}  # each moved contour before any pin
         self._untouched: dict[tuple[int, int], SliceContours] = {}  # by phase and slice, before any pin
 
     def copy(self) -> Self:
         copied = type(self)()
         copied.points = self.points.copy()
         copied._before = {place: movers.copy() for place, movers in self._before.items()}
+        copied._first = self._first.copy()
         copied._untouched = self._untouched.copy()
         return copied
 
@@ -50,7 +53,9 @@ class PinsInForce:
             place = Place(phase, pin.slice, outline.contour)
             movers = self._before.setdefault(place, {})
             before = movers.pop(pinned, contours.rings(outline.contour))
-            if not same_rings(before, outline.rings):
+            if same_rings(self._first.setdefault(place, before), outline.rings):
+                movers.clear()
+            elif not same_rings(before, outline.rings):
                 movers[pinned] = before
             contours = contours.with_rings(outline.contour, outline.rings)
 
@@ -68,11 +73,17 @@ class PinsInForce:
 
     def without(self, pinned: Place, contours: SliceContours) -> SliceContours:
         """Put back what one contour's pins did to a slice. What other pins have moved since stays."""
-        for part in PARTS:
-            place = Place(contours.phase, contours.slice, part)
-            movers = self._before.get(place, {})
-            if pinned in movers and pinned in (place, next(reversed(movers))):
-                contours = contours.with_rings(part, movers[pinned])
+        parts = (pinned.contour,) if pinned.contour == "right_ventricle" else LEFT_PARTS
+        places = [Place(contours.phase, contours.slice, part) for part in parts]
+        if not any(pinned in self._before.get(place, ()) for place in places):
+            return contours
+        for place in filter(self._before.get, places):
+            movers = self._before[place]
+            # What it was before these pins may be the work of others, which have been taken off since.
+            if all(mover == pinned or self.points.get(mover) == () for mover in movers):
+                contours = contours.with_rings(place.contour, self._first[place])
+            elif pinned in movers and pinned in (place, next(reversed(movers))):
+                contours = contours.with_rings(place.contour, movers[pinned])
         return contours
 
     def phases_moved_by(self, pinned: Place) -> set[int]:
@@ -86,7 +97,7 @@ class PinsInForce:
     def is_untouched(self, contours: SliceContours) -> bool:
         """Tell whether a slice's cavity and wall are as they were before any pin."""
         untouched = self._untouched.get((contours.phase, contours.slice), contours)
-        return all(same_rings(contours.rings(part), untouched.rings(part)) for part in ("cavity", "epicardium"))
+        return all(same_rings(contours.rings(part), untouched.rings(part)) for part in LEFT_PARTS)
 
     def phases_with_moved_cavity(self) -> set[int]:
         return {place.phase for place, movers in self._before.items() if place.contour == "cavity" and movers}
@@ -109,6 +120,7 @@ class PinsInForce:
         for place in (Place(phase, index, part) for part in parts):
             self.points.pop(place, None)
             self._before.pop(place, None)
+            self._first.pop(place, None)
             for movers in self._before.values():
                 if place in movers:
                     movers[place._replace(phase=-1)] = movers.pop(place)  # moved, by no pin that is left

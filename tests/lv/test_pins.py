@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -226,6 +227,18 @@ def test_pins_are_moved_and_removed_as_if_the_old_ones_had_never_been(faulty, tr
     assert dumped(cleared) == dumped(faulty) and not cleared.edited
     assert cleared.as_json() == faulty.as_json()
     assert cleared.with_pins(ES, SLICE, []) is cleared
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_pins_in_neighbouring_phases_leave_nothing_behind_in_whatever_order_they_are_taken_off(faulty, truth, order):
+    places = [(4, "cavity"), (6, "cavity"), (ES, "epicardium")]
+    study = faulty
+    for turn, (phase, part) in enumerate(places):
+        study = study.pin(phase, SLICE, border(truth, turn / 3, 2, phase, part=part), part)
+    for phase, part in (places[index] for index in order):
+        study = study.with_pins(phase, SLICE, [], part)
+        assert_sound(study)
+    assert dumped(study) == dumped(faulty) and study.as_json() == faulty.as_json()
 
 
 def test_a_result_is_the_same_when_derived_from_the_stored_record(faulty, truth):
