@@ -1,6 +1,7 @@
 """Mending contours that collapse or swell for a few phases, faster than a heart can move."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -66,7 +67,8 @@ def mend(
         by_slice[one.slice][one.phase] = one
     flags = []
     for index, phases in _mend_part(by_slice, "cavity").items():
-        flags.append(MENDED.flag(index, ", ".join(map(str, phases)), slice=index))
+        flag = MENDED.flag(index, ", ".join(map(str, phases)), slice=index)
+        flags.append(replace(flag, phases=tuple(phases)))
     _mend_part(by_slice, "right_ventricle")
     mended = [one for phase in zip(*by_slice, strict=True) for one in phase]
     return [one for one in mended if len(one.cavity) or len(one.epicardium) or len(one.right_ventricle)], flags

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
+from edgewalk.flags import Flag
 from edgewalk.imaging.contours import polygon_area
 from edgewalk.lv.answer import SliceContours
 from edgewalk.lv.bridging import Tracing
@@ -18,8 +19,14 @@ NEXT_SLICE_SHARE = 0.9  # a slice that is added at the base has about this share
 
 
 def leeway_of(
-    tracing: Tracing, contours: Sequence[SliceContours], calibration: Calibration, convention: str | None
+    tracing: Tracing,
+    contours: Sequence[SliceContours],
+    mended: Sequence[Flag],
+    calibration: Calibration,
+    convention: str | None,
 ) -> Leeway:
+    """`mended` names the cavities that were replaced. A slice's `origin` would also tell of its right ventricle."""
+    replaced = {(phase, flag.slice) for flag in mended for phase in flag.phases or ()}
     numbers = tracing.usable.slices
     by_place = {(one.phase, one.slice): one for one in contours}
     scale = calibration.outline_scale(convention)
@@ -31,9 +38,10 @@ def leeway_of(
         at_base = dict(_base_slices(areas))
         for index, pixels in at_base.items():
             chance = softened(_chance_of_counting(traced, areas, index, pixels), calibration.base_softening)
-            if areas[index] and own[index].origin != "model":
+            number = numbers[index]
+            if areas[index] and ((phase, number) in replaced or tracing.usable.lenders[phase, number] != phase):
                 chance = min(chance, MOST_CHANCE_IF_MENDED)
-            base.append(BaseSlice(phase=phase, slice=numbers[index], chance=chance, pixels=round(pixels, 1)))
+            base.append(BaseSlice(phase=phase, slice=number, chance=chance, pixels=round(pixels, 1)))
         outline.append(round(scale * _outline_doubt(traced, areas, at_base), 5))
     return Leeway(base=base, outline=outline)
 

@@ -17,13 +17,14 @@ from edgewalk.lv.body_edits import given_in
 from edgewalk.lv.corrections import ChoosePhase, Draw, LeaveOut, Paint, Pin, PutIn, SliceCorrection, StudyRecord
 from edgewalk.lv.details import NO_RIGHT_VENTRICLE, NO_VENTRICLE, slice_volumes, wall_of
 from edgewalk.lv.ef_range import Leeway, ReaderEF, range_flags, reader_ef
-from edgewalk.lv.pins import PinsInForce
+from edgewalk.lv.pins import LEFT_PARTS, PinsInForce
 from edgewalk.lv.right_volumes import with_right_ventricle
 from edgewalk.lv.volumes import (
     Figures,
     Scale,
     figure_flags,
     figures_of,
+    jumps_at,
     lost_phase_flags,
     pixels_by_slice,
     stray_phases,
@@ -73,8 +74,8 @@ class Study(Result, Figures, BodyFigures):
         Figures.__init__(self, **vars(figures))
         BodyFigures.__init__(self, **vars(body_figures(figures, answer.body | given_in(self.record))))
         self.answered_flags = [flag for flag in answer.flags if self._is_answered(flag)]
-        self.flags = [flag for flag in answer.flags if flag not in self.answered_flags] + lost + figure_flags(figures)
-        self.flags += right_flags
+        self.flags = [flag for flag in answer.flags if flag not in self.answered_flags] + lost
+        self.flags += figure_flags(figures, self._meant_to_jump()) + right_flags
         self._chance_of_agreeing = 1.0
         if answer.leeway and self.ef_percent is not None and not self._is_all_the_users():
             self._take_range(self.reader_ef(answer.leeway))
@@ -83,10 +84,24 @@ class Study(Result, Figures, BodyFigures):
         """List the model's stray phases that are not corrected. Pins must also bring one back to the volume curve."""
         strays = [phase for phase in self.answer.stray_phases if not self._replaced[phase].any()]
         if moved := self.pins.phases_with_moved_cavity().intersection(strays):
-            curve = (pixels_by_slice(self.labels, CAVITY) * self.counted) @ self.scale.slabs(self.answer.shape[1])
-            mended = moved.difference(stray_phases(curve))
+            mended = moved.difference(stray_phases(self._cavity_sizes().sum(axis=1)))
             return [phase for phase in strays if phase not in mended]
         return strays
+
+    def _meant_to_jump(self) -> list[int]:
+        """List the phases in which the volume curve is smooth but for the slices that the user left out or put in."""
+        is_decided = ~self.counted
+        for place, one in self._contours.items():
+            is_decided[place] |= one.origin == "put in"
+        if not is_decided.any():
+            return []
+        sizes = self._cavity_sizes()
+        phases = np.flatnonzero(is_decided.any(axis=1)).tolist()
+        return [phase for phase in phases if not jumps_at(sizes @ ~is_decided[phase], phase)]
+
+    def _cavity_sizes(self) -> np.ndarray:
+        """Give what each (phase, slice) adds to the volume curve, in no particular unit."""
+        return pixels_by_slice(self.labels, CAVITY) * self.counted * self.scale.slabs(self.answer.shape[1])
 
     def reader_ef(self, leeway: Leeway) -> ReaderEF:
         """Give the distribution of a reader's EF, for a study that has an EF."""
@@ -176,7 +191,7 @@ class Study(Result, Figures, BodyFigures):
         labels = fill(contours.cavity, contours.epicardium, self.answer.shape[2:])
         labels[(labels == 0) & (self.labels[contours.phase, contours.slice] == RIGHT_VENTRICLE)] = RIGHT_VENTRICLE
         before = self.contours_at(contours.phase, contours.slice)
-        self.pins.release(contours.phase, contours.slice, ("cavity", "epicardium"))
+        self.pins.release(contours.phase, contours.slice, LEFT_PARTS)
         self._replace_slice(contours.with_right_ventricle_of(before), labels)
 
     def _replace_slice(self, contours: SliceContours, labels: np.ndarray) -> None:

@@ -171,7 +171,7 @@ def segment_scan(
         if len(voxels) > 1 and len(tracing.usable.slices) > 1:
             strays = stray_phases(_cavity_sizes(contours, len(voxels)))
             if calibration := model.settings.calibration:
-                leeway = leeway_of(tracing, contours, calibration, model.convention)
+                leeway = leeway_of(tracing, contours, mended, calibration, model.convention)
         extremes = {phase: tracing.traced[phase] for phase in (fullest, emptiest)}
         confidence, flags = doubt.tracing_flags(extremes, tracing.usable.slices, has_range=leeway is not None)
         if slices_are_phases(voxels[:, tracing.usable.slices]):

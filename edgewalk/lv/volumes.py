@@ -181,8 +181,12 @@ def without(figures: Figures, withheld: Collection[Withheld | None]) -> Figures:
     return figures
 
 
-def figure_flags(figures: Figures) -> list[Flag]:
-    """Flag implausible figures, and a volume curve that is too short or that jumps."""
+def jumps_at(curve: np.ndarray, phase: int) -> bool:
+    return bool(curve.any() and _jumps(curve)[phase] > CURVE_JUMP_SHARE)
+
+
+def figure_flags(figures: Figures, meant_to_jump: Collection[int] = ()) -> list[Flag]:
+    """Flag implausible figures, and a volume curve that is too short or that jumps in other phases than those."""
     curve = np.array(figures.relative_curve or [1])
     flags = []
     smallest_ml = SMALLEST_EDV_ML if len(curve) > 1 else SMALLEST_VOLUME_ML
@@ -193,6 +197,7 @@ def figure_flags(figures: Figures) -> list[Flag]:
     if figures.es_phase is not None and curve[figures.es_phase] > curve[figures.ed_phase]:
         flags.append(ES_LARGER.flag(figures.es_phase, figures.ed_phase))
     jumps = _jumps(curve)
+    jumps[list(meant_to_jump)] = 0
     if jumps.max() > CURVE_JUMP_SHARE:
         flags.append(CURVE_JUMP.flag(int(jumps.argmax())))
     if 1 < len(curve) < WHOLE_BEAT_PHASES:

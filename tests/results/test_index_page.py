@@ -27,7 +27,7 @@ def test_a_failure_is_marked_failed_with_its_cause_and_has_no_link(index):
     failure = Failure(origin="", name="B", path="/lab/B.nii", message="it is cut short")
     page = index(list_failure(failure, LV_JOB)["overview"], study_row("A"))
     assert "B B.nii failed – – – – it is cut short" in text_of(page)  # noqa: RUF001
-    assert "Sources are in /lab/." in text_of(page)
+    assert "Sources are in /lab/. Also as" in text_of(page)
     assert links_in(page) == ["A"]
 
 
