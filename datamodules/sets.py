@@ -9,6 +9,7 @@ from edgewalk.datamodules.copies import Case
 from edgewalk.settings.sets import LONGEST_NAME, SetSettings
 
 ACDC = "acdc"  # a layout, and the convention of its readers
+REVIEWED = "reviewed"  # the layout of an output folder's results, which `training` reads and hands down
 MNMS = "mnms"  # a convention, and the name of a set that is known by its folder
 MNMS_FOLDER = re.compile(r"m(n|-|-?and-?)ms?")  # M&Ms, MnMs and the like, as `_folder_name` gives them
 TERMS = {

@@ -1,6 +1,6 @@
 """Which patients train, validate and test. A patient is only ever in one of them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,9 @@ PARTS_IN_FOLDER = {"training/": {"train", "val"}, "testing/": {"test"}}  # of AC
 # The proportions of the ACDC split in docs/training.md.
 VALIDATION_SHARE = 0.1
 TEST_SHARE = 0.2
+# Judgements. Corrected patients are dear, and so few could show little in a test.
+FEWEST_REVIEWED_TO_TEST = 20
+FEW_VALIDATION_SHARE = 0.2
 # ACDC numbers its patients by diagnosis, twenty to each, so every fold has one patient with each of the five.
 ACDC_FOLDS = [
     ["patient001", "patient021", "patient041", "patient061", "patient081"],
@@ -44,6 +47,23 @@ def standard_split(patients: list[str], root: Path | None) -> Split:
     if table := split_table(root):
         return read_split(table, patients)
     return _draw_split(patients, _held_out(patients, root))
+
+
+def reviewed_split(person_of: Mapping[str, str], root: Path, others: Collection[str]) -> Split:
+    """Split an output folder's results, keeping each person's together. A few are not tested on, and one only trains.
+
+    `splits.csv` names persons, and may name `others` as in `read_split`.
+    """
+    persons = list(dict.fromkeys(person_of.values()))
+    if table := split_table(root):
+        split = read_split(table, persons, others)
+    elif len(persons) >= FEWEST_REVIEWED_TO_TEST:
+        split = _draw_split(persons, held_out=[])
+    else:
+        pool = shuffled(persons, seed=0)
+        aside = min(max(1, round(FEW_VALIDATION_SHARE * len(pool))), len(pool) - 1)
+        split = {"train": pool[aside:], "val": pool[:aside], "test": []}
+    return {part: [name for name, person in person_of.items() if person in split[part]] for part in PARTS}
 
 
 def split_table(root: Path) -> Path | None:

@@ -1,7 +1,7 @@
 """An OCT data set, prepared and split by patient."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import cycle
@@ -16,9 +16,17 @@ from edgewalk.datamodules.cscr.sources import DECOYS, REPLACED, listed_patients,
 from edgewalk.datamodules.fingerprints import thumbnail
 from edgewalk.datamodules.listing import file_statuses, listing_key
 from edgewalk.datamodules.pseudonyms import pseudonym
+from edgewalk.datamodules.sets import REVIEWED
 from edgewalk.datamodules.simulation.lesions import Scene
 from edgewalk.datamodules.simulation.retina import ABOVE, drawn_retina, flatten
-from edgewalk.datamodules.splits import PARTS, read_split, shuffled, split_table
+from edgewalk.datamodules.splits import (
+    FEWEST_REVIEWED_TO_TEST,
+    PARTS,
+    read_split,
+    reviewed_split,
+    shuffled,
+    split_table,
+)
 from edgewalk.errors import InputError
 from edgewalk.files import fingerprint
 from edgewalk.imaging.oct.bscans import WIDTH
@@ -129,8 +137,38 @@ def _load(
     else:
         layout, prepared = prepared_scans(root, cache, key + outside_key, label, standard_height)
         scans = _labelled_scans(prepared, root)
-        stated = {origin.patient: f"fold {origin.fold}" for origin, *_ in prepared if origin.fold}
+        stated = _stated_folds(prepared)
         fixed = {} if stated else _fixed_split(root, layout, list(dict.fromkeys(scan.patient for scan in scans)))
+    return _oct_data(layout, key, scans, stated, fixed, cache, denoised)
+
+
+def reviewed_oct_data(
+    prepared: list[PreparedScan], root: Path, others: Collection[str], cache: Path, denoised: bool
+) -> OctData:
+    """Make a data set of an output folder's scans. `others` are its patients who give none, in lower case."""
+    scans = _labelled_scans(prepared, root)
+    stated = _stated_folds(prepared)
+    patients = {scan.patient: scan.patient for scan in scans}
+    fixed = {}
+    if not stated and (split_table(root) or len(patients) < FEWEST_REVIEWED_TO_TEST):
+        fixed = {patient: part for part, own in reviewed_split(patients, root, others).items() for patient in own}
+    data = _oct_data(REVIEWED, "", scans, stated, fixed, cache, denoised)
+    return replace(data, listing_key=data.key)  # it follows the content, so no revision can be missed
+
+
+def _stated_folds(prepared: list[PreparedScan]) -> dict[str, str]:
+    return {origin.patient: f"fold {origin.fold}" for origin, *_ in prepared if origin.fold}
+
+
+def _oct_data(
+    layout: str,
+    key: str,
+    scans: list[LabelledScan],
+    stated: dict[str, str],
+    fixed: dict[str, str],
+    cache: Path,
+    denoised: bool,
+) -> OctData:
     content = _content_key(scans)  # before BM3D, whose last digits differ between computers
     if fixed:
         content = fingerprint(content, fixed)

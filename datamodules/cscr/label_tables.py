@@ -32,12 +32,12 @@ def all_rows(table: Path) -> dict[int, Row]:
     """Read every scan's row, by line number. Columns that training does not read may hold anything."""
     sheet = read_sheet(table, REQUIRED_COLUMNS)
     is_measured = {"examination", "format_version"} <= set(sheet.names)
-    rows = _rows(sheet, (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS, *COLUMNS_USERS_ADD))
+    rows = read_columns(sheet, (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS, *COLUMNS_USERS_ADD))
     if is_measured:
-        _check_unambiguous(table, sheet, COLUMNS_USERS_ADD)
+        check_unambiguous(table, sheet, COLUMNS_USERS_ADD)
         # A row of no examination is the user's own, such as one of means.
         return {line: row for line, row in rows.items() if row["file"] and row["examination"]}
-    _check_unambiguous(table, sheet, (*REQUIRED_COLUMNS, *COLUMNS_USERS_ADD, "status", "page", "part"))
+    check_unambiguous(table, sheet, (*REQUIRED_COLUMNS, *COLUMNS_USERS_ADD, "status", "page", "part"))
     _check_widths(table, sheet)
     return rows
 
@@ -54,11 +54,11 @@ def _was_measured(row: Row) -> bool:
 def _rejected_examinations(table: Path) -> set[str]:
     if not table.exists():
         return set()
-    rows = _rows(read_sheet(table, ["examination"]), ("examination", "verdict")).values()
+    rows = read_columns(read_sheet(table, ["examination"]), ("examination", "verdict")).values()
     return {row["examination"] for row in rows if row.get("verdict", "").lower() in REJECTED}
 
 
-def _rows(sheet: Sheet, columns: tuple[str, ...]) -> dict[int, Row]:
+def read_columns(sheet: Sheet, columns: tuple[str, ...]) -> dict[int, Row]:
     """Read these columns. As in `edgewalk revise`, of several with one name the first that is spelt so counts."""
     names = sheet.names
     positions = {
@@ -73,7 +73,7 @@ def _cell(cells: list[str], position: int) -> str:
     return cell_text(cells[position]) if position < len(cells) else ""
 
 
-def _check_unambiguous(table: Path, sheet: Sheet, columns: tuple[str, ...]) -> None:
+def check_unambiguous(table: Path, sheet: Sheet, columns: tuple[str, ...]) -> None:
     for column in columns:
         positions = [position for position, name in enumerate(sheet.names) if name == column]
         if len(positions) < 2:

@@ -46,7 +46,7 @@ def prepared_scans(
 
     def prepare() -> Arrays:
         layout, pictures = read_labelled_pictures(root, label)
-        scans = [_prepare(picture, standard_height) for picture in pictures]
+        scans = [prepare_scan(picture, standard_height) for picture in pictures]
         if not scans:
             raise InputError(f"{root}: no labelled scans")
         return _pack(layout, scans)
@@ -61,7 +61,7 @@ def denoised_scene(scene: Scene, cache: Path) -> Scene:
     return replace(scene, image=stored["image"])
 
 
-def _prepare(labelled: LabelledPicture, standard_height: bool) -> PreparedScan:
+def prepare_scan(labelled: LabelledPicture, standard_height: bool) -> PreparedScan:
     with prefix_errors(labelled.path):
         bscan = prepare_bscan(labelled.picture)
     own_height = len(bscan.image)

@@ -1,6 +1,6 @@
 """The OCT data sets of one run, each read, checked and split by itself."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,9 +15,19 @@ from edgewalk.settings.sets import SetSettings
 
 class OctSets:
     def __init__(
-        self, sets: Sequence[SetSettings], cache: Path, denoised: bool, standard_height: bool, drawn: int
+        self,
+        sets: Sequence[SetSettings],
+        cache: Path,
+        denoised: bool,
+        standard_height: bool,
+        drawn: int,
+        reviewed: Mapping[SetSettings, OctData],
     ) -> None:
-        loaded = [load_oct_data(one.folder, cache, one.label, denoised, drawn, standard_height) for one in sets]
+        """`reviewed` has the sets that are output folders, already read."""
+        loaded = [
+            reviewed.get(one) or load_oct_data(one.folder, cache, one.label, denoised, drawn, standard_height)
+            for one in sets
+        ]
         sources = [source_of(given, data.layout) for given, data in zip(sets, loaded, strict=True)]
         self.sets: list[DataSet] = []
         self.data: list[OctData] = []

@@ -99,7 +99,7 @@ def _read_key_points(table: Path, label: int | None) -> Iterator[LabelledPicture
     # In `measurements.csv` an examination stands for a patient, if there are enough to split by.
     examinations = {row.get("examination") for row in rows.values()}
     patient_stand_in = "examination" if len(examinations) >= FEWEST_PATIENTS else "file"
-    read_pages = lru_cache(maxsize=1)(_read_pages)  # a volume's rows follow each other
+    read_pages = lru_cache(maxsize=1)(read_pages_of)  # a volume's rows follow each other
     outlines = _outlines_by_line(table)
     seen = set()
     for line, row in rows.items():
@@ -134,7 +134,11 @@ def _outlines_by_line(table: Path) -> dict[int, Path]:
 
 
 def _with_outline(labelled: LabelledPicture, mask: Path, label: int | None) -> LabelledPicture:
-    fluid = read_fluid(mask, labelled.picture, label)
+    return with_fluid(labelled, read_fluid(mask, labelled.picture, label), mask)
+
+
+def with_fluid(labelled: LabelledPicture, fluid: np.ndarray, mask: object) -> LabelledPicture:
+    """Add a mask of the fluid to a picture that has key points. `mask` names it in messages."""
     pockets = tips_of_mask(fluid)
     if not len(labelled.pockets):
         if len(pockets):
@@ -145,7 +149,7 @@ def _with_outline(labelled: LabelledPicture, mask: Path, label: int | None) -> L
     return replace(labelled, pockets=pockets, fluid=fluid, key_points=labelled.pockets[0])
 
 
-def _read_pages(path: Path, part: int) -> list[np.ndarray]:
+def read_pages_of(path: Path, part: int) -> list[np.ndarray]:
     return [image.pixels for image in read_oct(path, part)]
 
 

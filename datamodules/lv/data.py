@@ -14,6 +14,7 @@ from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.label_values import LabelValues
 from edgewalk.datamodules.lv.phantoms import phantom_exams
 from edgewalk.datamodules.lv.sources import Reading, read_exams
+from edgewalk.datamodules.sets import REVIEWED
 from edgewalk.datamodules.splits import Split, standard_split, stated_parts
 from edgewalk.errors import InputError
 from edgewalk.files import fingerprint
@@ -32,10 +33,13 @@ class LVData:
     split: Split
     stated_parts: dict[str, str]  # by patient, as far as the data set itself divides them
     recognised: LabelValues  # the mask values that nobody named, and that their shapes gave
+    convention: str | None = None  # if the data set states one
 
     def part(self, name: str) -> list[Exam]:
         """Select the exams of `train`, `val` or `test` patients, or `all`."""
         exams = [exam for exam in self.exams if name == "all" or exam.patient in self.split[name]]
+        if not exams and self.layout == REVIEWED:
+            raise InputError(f"no reviewed result is in the {name} split; review more patients, or write a splits.csv")
         if not any((exam.labels == CAVITY).any() for exam in exams):
             raise InputError(
                 f"no {name} patient has a labelled cavity; check label= and that there are three patients or more"
@@ -64,6 +68,13 @@ def load_lv_data(
     patients = list(dict.fromkeys(exam.patient for exam in exams))
     split = standard_split(patients, root)
     return LVData(layout, fingerprint(content, split), listing, exams, split, stated_parts(split, root), recognised)
+
+
+def reviewed_lv_data(exams: list[Exam], split: Split, root: Path, convention: str | None) -> LVData:
+    """Make a data set of an output folder's exams. Its key follows their content, so no revision can be missed."""
+    _give_pseudonyms(exams)
+    key = fingerprint(content_key(_pack(Reading(REVIEWED, exams)).values()), split, convention)
+    return LVData(REVIEWED, key, key, exams, split, stated_parts(split, root), LabelValues(), convention)
 
 
 @lru_cache(maxsize=SETS_KEPT)

@@ -1,6 +1,6 @@
 """The cardiac data sets of one run, each read, checked and split by itself."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -18,13 +18,27 @@ NOMINAL_MNMS_SPACING = ((1.25, 1.25), 10)
 
 
 class LVSets:
-    def __init__(self, sets: Sequence[SetSettings], cache: Path, phantoms: int, right_ventricle: bool) -> None:
+    def __init__(
+        self,
+        sets: Sequence[SetSettings],
+        cache: Path,
+        phantoms: int,
+        right_ventricle: bool,
+        reviewed: Mapping[SetSettings, LVData],
+    ) -> None:
+        """`reviewed` has the sets that are output folders, already read."""
         self.given = list(sets)
-        loaded = [self._load(given, cache, phantoms, right_ventricle) for given in sets]
+        loaded = [reviewed.get(given) or self._load(given, cache, phantoms, right_ventricle) for given in sets]
+        # An output folder is named after itself, not after the convention that it states.
+        names = set_names(sets, [convention_of(given, data.layout) for given, data in zip(sets, loaded, strict=True)])
+        sets = [
+            one._replace(convention=one.convention or data.convention) for one, data in zip(sets, loaded, strict=True)
+        ]
+        self.has_named_convention = any(given.convention for given in sets)
         conventions = [convention_of(given, data.layout) for given, data in zip(sets, loaded, strict=True)]
         self.sets: list[DataSet] = []
         self.data: list[LVData] = []
-        for given, name, convention, data in zip(sets, set_names(sets, conventions), conventions, loaded, strict=True):
+        for given, name, convention, data in zip(sets, names, conventions, loaded, strict=True):
             own = _as_part_of_run(data, f"{name}/" if len(sets) > 1 else "", convention)
             self.data.append(own)
             patients = frozenset(exam.patient for exam in own.exams)

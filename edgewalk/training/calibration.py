@@ -45,7 +45,10 @@ def calibrate(model: LVModel, exams: Sequence[Exam]) -> None:
     if calibration:
         tell(f"  the EF's range is calibrated on {len(cases)} validation patients")
     else:
-        tell(f"  the EF's range is not calibrated: that needs {FEWEST_PATIENTS} validation patients with ED and ES")
+        tell(
+            f"  the EF's range is not calibrated: that needs {FEWEST_PATIENTS} validation patients with ED and ES"
+            ", other than reviewed results"
+        )
 
 
 def fit_calibration(cases: Sequence[Case]) -> Calibration | None:

@@ -13,7 +13,6 @@ from edgewalk.cscr.model import CscrModel
 from edgewalk.datamodules.cscr.data import NO_TEST_FOLD, LabelledScan, seeds_of
 from edgewalk.datamodules.cscr.samples import AnchorSamples, DenseSamples
 from edgewalk.datamodules.cscr.scenes import SceneSource
-from edgewalk.datamodules.cscr.sets import OctSets
 from edgewalk.datamodules.sets import DataSet
 from edgewalk.evaluation.scoring import SIMULATION_SEEDS, log_cscr_scores
 from edgewalk.lightning_modules.dqn import DQNModule
@@ -21,9 +20,9 @@ from edgewalk.lightning_modules.ilm import AnchorIlmModule, DenseIlmModule
 from edgewalk.lightning_modules.supervised import sample_data
 from edgewalk.rl.key_points import VALIDATION_OFFSETS, WINDOW, KeyPointSearch
 from edgewalk.settings.run import RunSettings
-from edgewalk.tracking import store
 from edgewalk.tracking.runs import TrackedRun
 from edgewalk.training.oct_folders import check_oct_folders
+from edgewalk.training.reviewed_scans import load_oct_sets
 from edgewalk.training.stages import Stage, StageTrainer
 from edgewalk.training.task import Task, note_pseudonyms
 
@@ -31,7 +30,7 @@ from edgewalk.training.task import Task, note_pseudonyms
 class CscrTask(Task[CscrModel, LabelledScan]):
     def __init__(self, settings: RunSettings) -> None:
         cscr = settings.cscr
-        loaded = OctSets(settings.sets, store.home() / "cache", cscr.denoise, cscr.standard_height, cscr.drawn_retinas)
+        loaded = load_oct_sets(settings.sets, cscr.denoise, cscr.standard_height, cscr.drawn_retinas)
         check_oct_folders(settings.data_folders, loaded.data)
         self._folds = loaded.folds or [NO_TEST_FOLD]
         fold = settings.fold

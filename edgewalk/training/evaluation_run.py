@@ -8,8 +8,7 @@ from pathlib import Path
 from edgewalk.console import tell
 from edgewalk.cscr.model import CscrModel
 from edgewalk.datamodules.copies import Case, check_stated_parts, find_copies
-from edgewalk.datamodules.cscr.sets import OctSets
-from edgewalk.datamodules.lv.sets import LVSets
+from edgewalk.datamodules.sets import REVIEWED
 from edgewalk.datamodules.splits import PARTS, split_table
 from edgewalk.errors import InputError, prefix_errors
 from edgewalk.evaluation.pin_scores import log_pin_scores
@@ -21,9 +20,10 @@ from edgewalk.lv.model import LVModel
 from edgewalk.models.loading import model_folder
 from edgewalk.models.model import Model, read_description
 from edgewalk.settings.sets import SetSettings
-from edgewalk.tracking import store
 from edgewalk.tracking.runs import RunRequest, TrackedRun, tracked_run
 from edgewalk.training.oct_folders import check_oct_folders
+from edgewalk.training.reviewed_scans import load_oct_sets
+from edgewalk.training.reviewed_studies import load_lv_sets
 from edgewalk.training.seen import patients_were, seen_patients
 from edgewalk.training.task import note_pseudonyms
 
@@ -66,7 +66,7 @@ def _evaluate_lv(model: LVModel, options: Evaluation) -> TrackedRun:
         given._replace(convention=model.convention_named(given.convention)) if given.convention else given
         for given in options.sets
     ]
-    loaded = LVSets(sets, store.home() / "cache", phantoms=0, right_ventricle=right_ventricle)
+    loaded = load_lv_sets(sets, phantoms=0, right_ventricle=right_ventricle, scored=model)
     for data_set in loaded.sets:
         if len(model.settings.conventions) > 1 and data_set.convention not in model.settings.conventions:
             tell(f"{data_set.name}: scored in the convention {model.convention}; --convention chooses another.")
@@ -91,11 +91,12 @@ def _evaluate_cscr(model: CscrModel, options: Evaluation) -> TrackedRun:
     if options.pins or any(given.convention or given.rv_label for given in options.sets):
         raise InputError("--convention, --rv-label and --pins are for LV models")
     settings = model.settings
-    loaded = OctSets(options.sets, store.home() / "cache", settings.denoise, settings.standard_height, drawn=0)
+    loaded = load_oct_sets(options.sets, settings.denoise, settings.standard_height, drawn=0, scored=model)
     check_oct_folders([_folder(given) for given in options.sets], loaded.data)
     scans = []
     for given, data in zip(options.sets, loaded.data, strict=True):
-        part = options.split or ("test" if data.fixed_split else "all")
+        has_test = data.fixed_split and (data.layout != REVIEWED or split_table(_folder(given)))
+        part = options.split or ("test" if has_test else "all")
         with prefix_errors(_folder(given)) if len(options.sets) > 1 else nullcontext():
             if part != "all" and not data.fixed_split:
                 raise InputError(f"--split {part} needs a splits.csv; without one, OCT data takes only --split all")

@@ -12,7 +12,7 @@ from edgewalk.datamodules.copies import check_stated_parts, find_copies, without
 from edgewalk.datamodules.loading import worker_options
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.lv.samples import CropSamples, LocatorSamples
-from edgewalk.datamodules.lv.sets import LVSets
+from edgewalk.datamodules.sets import REVIEWED
 from edgewalk.datamodules.splits import PARTS, first_patients, small_data_split
 from edgewalk.evaluation.lv_pictures import states_picture, traces_picture
 from edgewalk.evaluation.lv_scores import PaperCrops, crop_summary
@@ -24,10 +24,10 @@ from edgewalk.lv.model import LVModel
 from edgewalk.lv.tracers import Examples
 from edgewalk.settings.lv import SegmenterSettings
 from edgewalk.settings.run import RunSettings
-from edgewalk.tracking import store
 from edgewalk.tracking.runs import TrackedRun
 from edgewalk.training.calibration import calibrate
 from edgewalk.training.pin_agent import pin_agent_stage
+from edgewalk.training.reviewed_studies import load_lv_sets
 from edgewalk.training.right_agent import right_agent_stage
 from edgewalk.training.stages import Stage, StageTrainer
 from edgewalk.training.task import Task, note_pseudonyms
@@ -41,7 +41,7 @@ class LVTask(Task[LVModel, Exam]):
     def __init__(self, settings: RunSettings) -> None:
         lv = settings.lv
         right_ventricle = lv.right_ventricle is not None
-        loaded = LVSets(settings.sets, store.home() / "cache", lv.phantoms, right_ventricle)
+        loaded = load_lv_sets(settings.sets, lv.phantoms, right_ventricle)
         copies = find_copies(loaded.exams) if settings.data else []
         check_stated_parts(copies, loaded.stated_parts)
         parts: dict[str, list[Exam]] = {part: [] for part in PARTS}
@@ -52,7 +52,8 @@ class LVTask(Task[LVModel, Exam]):
                 if lv.train_patients:
                     data.split["train"] = first_patients(data.split["train"], lv.train_patients, SPLIT_SEED)
                 for part, exams in parts.items():
-                    exams += data.part(part)
+                    if data.split[part] or part != "test" or data.layout != REVIEWED:
+                        exams += data.part(part)
         note_pseudonyms(loaded.key, loaded.exams)
 
         self.settings = settings
@@ -64,7 +65,7 @@ class LVTask(Task[LVModel, Exam]):
             tell("No training mask shows a right ventricle, so the model leaves it out; rv_label=N names its value.")
             lv = lv.replace(right_ventricle=None)
         has_walls = any(exam.has_walls for exam in self.parts["train"])
-        conventions = loaded.conventions if len(loaded.conventions) > 1 or settings.convention else []
+        conventions = loaded.conventions if len(loaded.conventions) > 1 or loaded.has_named_convention else []
         self.model_settings = lv.for_model(settings.model, has_walls, conventions)
         # Two seeds a run: the agent's scenes must not be the crops that First-P-Net learned from.
         self.sample_seed = 2 * settings.seed
@@ -118,8 +119,16 @@ class LVTask(Task[LVModel, Exam]):
         else:
             trainer.fit(network)
             trainer.fit(locator)
+        self._calibrate(model)
+
+    def _calibrate(self, model: LVModel) -> None:
+        inherited = model.settings.calibration
         if self.settings.lv.calibrate:
-            calibrate(model, self.parts["val"])
+            # A reviewed EF began as a model's own, so it would make the range too narrow.
+            drawn_apart = [data_set for data_set in self.sets if data_set.layout != REVIEWED]
+            calibrate(model, [exam for data_set in drawn_apart for exam in data_set.own(self.parts["val"])])
+        if inherited and model.settings.calibration is inherited:
+            tell("  the EF's range keeps the first weights' calibration, which was not checked on this data")
 
     def _supervised_stage(
         self,

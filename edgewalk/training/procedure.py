@@ -14,6 +14,7 @@ from edgewalk.models.model import Model, Provenance
 from edgewalk.settings.run import RunSettings
 from edgewalk.tracking.runs import RunRequest, TrackedRun, tracked_run
 from edgewalk.training.cscr import CscrTask
+from edgewalk.training.fine_tuning import for_fine_tuning
 from edgewalk.training.first_weights import copy_weights, load_first_model, with_geometry_of
 from edgewalk.training.lv import LVTask
 from edgewalk.training.seen import fingerprints_by_pseudonym, patients_were, seen_patients
@@ -28,7 +29,7 @@ def train(settings: RunSettings) -> str:
     device = training_device(settings.accelerator, settings.devices)
     first = load_first_model(settings)
     if first:
-        settings = with_geometry_of(first, settings)
+        settings = with_geometry_of(first, for_fine_tuning(first, settings))
     task = TASKS[settings.task](settings)
     torch.manual_seed(settings.seed)
     model = task.build_model()

@@ -1,4 +1,4 @@
-"""The output folder of `measure` as training data."""
+"""Tables of key points as training data, with `measurements.csv` read as one."""
 
 import csv
 import shutil
@@ -53,7 +53,7 @@ def test_corrections_count_and_the_users_own_cells_do_not(out, cli):
     assert load(out).scans[0].scene.pockets[0, 0, 0] == 180
 
     table.write_bytes(stale)
-    with pytest.raises(InputError, match="lacks later corrections of a; run `edgewalk revise"):
+    with pytest.raises(InputError, match="a table was saved since it was written; run `edgewalk revise"):
         CscrTask(configure("task=cscr", f"data={out}"))
 
 
