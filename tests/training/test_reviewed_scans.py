@@ -32,7 +32,7 @@ def scans_of(task):
     return {(scan.patient, scan.name): scan.scene for scans in task.parts.values() for scan in scans}
 
 
-def test_only_accepted_and_corrected_scans_count(out, cli, capsys):
+def test_only_accepted_and_corrected_scans_count(out, cli, capsys, monkeypatch):
     task = task_of(out)
     said = capsys.readouterr().out
     assert "using 3 of 8 scans (2 accepted, 1 corrected without a verdict); left out: 3 unreviewed, 2 rejected" in said
@@ -43,6 +43,7 @@ def test_only_accepted_and_corrected_scans_count(out, cli, capsys):
     corrected = scans["b", "scan1.png"]
     assert corrected.pockets[0, 0, 0] == 120 and corrected.fluid is None  # its outline falls short of the new tip
 
+    monkeypatch.setattr("edgewalk.training.evaluation_run.SIMULATED_LESIONS", 2)
     scored = cli("evaluate", "shipped", "--task", "cscr", "--data", out).out
     assert "scoring 3 test scans" in scored and "3 of them began as this model's own answers" in scored
 

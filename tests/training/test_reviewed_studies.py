@@ -76,7 +76,7 @@ def test_only_accepted_and_corrected_studies_count_and_the_key_follows_their_lab
     assert load(out).key == first.key
     cli("revise", out / "mueller1", "--leave-out", "2@ed")
     assert load(out).key != first.key and load(out).listing_key != first.listing_key
-    cli("revise", out / "mueller1", "--undo", "last")
+    cli("revise", out / "mueller1", "--reset", "--accept")
     assert load(out).key == first.key
 
 
@@ -127,7 +127,7 @@ def test_the_phases_are_those_that_a_reader_has_vouched_for():
 
 
 def test_a_slice_left_out_is_empty_at_the_base_and_dropped_within_the_ventricle():
-    study = study_of(1, ACCEPT)
+    study = study_of(1, ACCEPT, ChoosePhase(which="ed", phase=0), ChoosePhase(which="es", phase=2))
     base, _, middle, *_ = cavity_slices(study, study.ed_phase)
     ed, es = exams_of(study.corrected([LeaveOut(slice=base, phases=[study.ed_phase])]), right_ventricle=True)
     was = study.labels[study.ed_phase, base]
@@ -170,6 +170,7 @@ def test_it_mixes_with_other_sets_under_its_own_name(out, tmp_path):
     assert task.describe_split() == "out: 2 train, 1 val, 0 test patients; north: 1 train, 1 val, 1 test patients"
 
 
+@pytest.mark.slow
 def test_fine_tuning_on_it_and_scoring_on_it(out, cli, capsys):
     run = train(configure(f"data={out}", "init=shipped", "lv.calibrate=true"))
     assert "keeps the first weights' calibration" in capsys.readouterr().out
