@@ -9,7 +9,7 @@ from edgewalk.settings.run import RunSettings
 from edgewalk.settings.stages import DQNSettings
 from edgewalk.settings.unread import why_unread
 
-# Chosen for the LV on M&Ms' validation patients; docs/training.md has the figures.
+# The rate was chosen for the LV, on M&Ms' validation patients (docs/training.md). The steps are a judgement.
 RATE_SHARE = 0.2
 QUICK_STEP_SHARE = 1 / 3
 # The pin agent always starts afresh, so it keeps the budget's schedule.
