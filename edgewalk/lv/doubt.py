@@ -5,13 +5,14 @@ A "judgement" has no recorded fit to data.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from edgewalk.flags import DOUBTFUL, NOT_MEASURED, PROBABLY_WRONG, WORTH_A_LOOK, Flag, Reason
 from edgewalk.imaging.contours import distance_to_contour, polygon_area
+from edgewalk.lv.answer import SliceContours
 from edgewalk.lv.cine import FEWEST_PHASES_THAT_RESEMBLE
 from edgewalk.lv.locating import nearest_cavity_area
 from edgewalk.lv.tracing import TracedSlice
@@ -147,7 +148,7 @@ def _is_unsure_end(areas: np.ndarray, index: int, doubt: float) -> bool:
     return area > WEIGHTY_SLICE_SHARE * areas.sum() and doubt > UNSURE_SLICE_SHARE * area
 
 
-def coverage_flags(areas: np.ndarray, scale: Scale) -> list[Flag]:
+def coverage_flags(areas: np.ndarray, scale: Scale, apex_first: bool) -> list[Flag]:
     """Flag a stack that stops short or is impossibly long, given the fullest phase's cavity pixels in each slice.
 
     A whole ventricle tapers to its apex, and is longer than it is wide.
@@ -155,7 +156,7 @@ def coverage_flags(areas: np.ndarray, scale: Scale) -> list[Flag]:
     length_mm = _length_mm(areas, scale)
     if length_mm > LONGEST_CAVITY_MM:
         return [TOO_LONG.flag(length_mm)]
-    base_first = areas[::-1] if starts_at_apex(areas) else areas
+    base_first = areas[::-1] if apex_first else areas
     base_share = base_first[0] / areas.max()
     apex_share = base_first[-1] / areas.max()
     if apex_share > TAPERED_BELOW:
@@ -168,13 +169,18 @@ def coverage_flags(areas: np.ndarray, scale: Scale) -> list[Flag]:
     return []
 
 
-def starts_at_apex(areas: np.ndarray) -> bool:
-    """Tell whether the cavity's first half is the smaller one."""
-    cavity_areas = areas[areas > 0]
-    half = len(cavity_areas) // 2
-    first_half = cavity_areas[:half]
-    second_half = cavity_areas[len(cavity_areas) - half :]
-    return first_half.sum() < second_half.sum()
+def starts_at_apex(contours: Iterable[SliceContours]) -> bool:
+    """Tell whether the ventricle's first half is the smaller one, by each slice's widest outer contour.
+
+    The cavity alone misleads in thick-walled hearts, above all in systole.
+    """
+    widest: dict[int, float] = defaultdict(float)
+    for one in contours:
+        if len(one.cavity):
+            widest[one.slice] = max(widest[one.slice], polygon_area(one.epicardium), polygon_area(one.cavity))
+    areas = [widest[index] for index in sorted(widest)]
+    half = len(areas) // 2
+    return sum(areas[:half]) < sum(areas[len(areas) - half :])
 
 
 def _length_over_width(areas: np.ndarray, scale: Scale) -> float:

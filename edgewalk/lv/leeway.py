@@ -30,12 +30,13 @@ def leeway_of(
     numbers = tracing.usable.slices
     by_place = {(one.phase, one.slice): one for one in contours}
     scale = calibration.outline_scale(convention)
+    apex_first = starts_at_apex(contours)
     base: list[BaseSlice] = []
     outline = []
     for phase, traced in enumerate(tracing.traced):
         own = [by_place.get((phase, number)) or SliceContours.empty(phase, number) for number in numbers]
         areas = np.array([polygon_area(one.cavity) for one in own])
-        at_base = dict(_base_slices(areas))
+        at_base = dict(_base_slices(areas, apex_first))
         for index, pixels in at_base.items():
             chance = softened(_chance_of_counting(traced, areas, index, pixels), calibration.base_softening)
             number = numbers[index]
@@ -53,12 +54,12 @@ def softened(chance: float, softening: float) -> float:
     return float(odds / (1 + odds))
 
 
-def _base_slices(areas: np.ndarray) -> Iterator[tuple[int, float]]:
+def _base_slices(areas: np.ndarray, apex_first: bool) -> Iterator[tuple[int, float]]:
     """Yield the cavity's last slice at the base and the one beyond it, each with the area that it has or would have."""
     inside = np.flatnonzero(areas).tolist()
     if len(inside) < 2:
         return
-    last, outwards = (inside[-1], 1) if starts_at_apex(areas) else (inside[0], -1)
+    last, outwards = (inside[-1], 1) if apex_first else (inside[0], -1)
     yield last, areas[last]
     if 0 <= last + outwards < len(areas):
         yield last + outwards, NEXT_SLICE_SHARE * areas[last]

@@ -20,6 +20,7 @@ from edgewalk.lv.ef_range import Leeway, ReaderEF, range_flags, reader_ef
 from edgewalk.lv.pins import LEFT_PARTS, PinsInForce
 from edgewalk.lv.right_volumes import with_right_ventricle
 from edgewalk.lv.volumes import (
+    NOTHING_COUNTED,
     Figures,
     Scale,
     figure_flags,
@@ -65,6 +66,10 @@ class Study(Result, Figures, BodyFigures):
         strays = self._strays()
         figures = figures_of(self.labels, answer.scale, self.counted, phases.get("ed"), phases.get("es"), strays)
         lost = lost_phase_flags(self.labels, figures)
+        if self.status == "ok" and not any(
+            len(one.cavity) and self.counted[one.phase, one.slice] for one in self.contours
+        ):
+            lost.append(NOTHING_COUNTED.flag())
         self.has_right_ventricle = answer.has_right_ventricle or any(len(one.right_ventricle) for one in self.contours)
         withheld = {flag.withholds for flag in answer.flags + lost}
         right_flags: list[Flag] = []

@@ -279,7 +279,7 @@ def _stack_flags(
 
     covered = slice(usable.slices[0], usable.slices[-1] + 1)
     covered_scale = replace(scale, slab_mm=scale.slab_mm and scale.slab_mm[covered])
-    flags += doubt.coverage_flags(areas[fullest, covered], covered_scale)
+    flags += doubt.coverage_flags(areas[fullest, covered], covered_scale, doubt.starts_at_apex(contours))
     return flags + synchrony_flags(areas[found])
 
 

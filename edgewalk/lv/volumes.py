@@ -31,6 +31,9 @@ LOST_PHASE = Reason(
     "Paint it in the mask, or name other phases with `edgewalk revise --ed N --es N`.",
     withholds="beat",
 )
+NOTHING_COUNTED = Reason(
+    "nothing_counted", PROBABLY_WRONG, "Every slice with a cavity is left out, so there are no figures.", "volumes"
+)
 UNUSUAL_VOLUME = Reason("unusual_volume", PROBABLY_WRONG, "A volume of {} ml is implausible for an adult.")
 UNUSUAL_EF = Reason("unusual_ef", PROBABLY_WRONG, "An ejection fraction of {}% is implausible.")
 ES_LARGER = Reason(

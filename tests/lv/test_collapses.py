@@ -11,6 +11,7 @@ from edgewalk.lv.answer import SliceContours, fill
 from edgewalk.lv.bridging import Tracing, Usable
 from edgewalk.lv.collapses import mend
 from edgewalk.lv.corrections import LeaveOut, PutIn, StudyRecord
+from edgewalk.lv.doubt import starts_at_apex
 from edgewalk.lv.leeway import leeway_of
 from edgewalk.lv.locating import CoarseContours
 from edgewalk.lv.tracing import TracedSlice
@@ -146,3 +147,13 @@ def test_only_a_mended_cavity_makes_the_base_unsure(collapsed, chance):
     calibration = Calibration(base_softening=1, outline_scales={"": 1})
     leeway = leeway_of(tracing, *mend(drawn, *beat().shape), calibration, None)
     assert [(one.slice, one.chance) for one in leeway.base if one.phase == 12] == [(0, pytest.approx(chance))]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_base_is_told_by_the_outer_contour_where_the_cavity_widens_towards_the_apex(order):
+    cavities, outer = [200, 250, 300, 320][::order], [2000, 1900, 1500, 900][::order]
+    contours = [
+        SliceContours(phase=0, slice=index, cavity=disc(inner), epicardium=disc(wall), walk=NO_CONTOUR)
+        for index, (inner, wall) in enumerate(zip(cavities, outer, strict=True))
+    ]
+    assert starts_at_apex(contours) == (order == -1)

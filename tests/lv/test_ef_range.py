@@ -79,3 +79,9 @@ def test_answering_the_base_narrows_the_range_and_ends_the_doubt(unsure, answer)
 def test_a_model_without_a_calibration_gives_no_range(cine):
     study = drawn_study(cine.voxels, cine.labels, cine.spacing)
     assert study.ef_percent and (study.ef_low_percent, study.ef_high_percent) == (None, None)
+
+
+def test_leaving_every_slice_out_gives_the_cause(unsure):
+    study, _ = unsure
+    nothing = study.corrected([LeaveOut(slice=index, phases=None) for index in range(study.labels.shape[1])])
+    assert nothing.doubtful and "left out" in nothing.withheld["ef_percent"] and "left out" in nothing.describe()
