@@ -66,9 +66,8 @@ class Study(Result, Figures, BodyFigures):
         strays = self._strays()
         figures = figures_of(self.labels, answer.scale, self.counted, phases.get("ed"), phases.get("es"), strays)
         lost = lost_phase_flags(self.labels, figures)
-        if self.status == "ok" and not any(
-            len(one.cavity) and self.counted[one.phase, one.slice] for one in self.contours
-        ):
+        is_counted = [self.counted[one.phase, one.slice] for one in self.contours if len(one.cavity)]
+        if is_counted and not any(is_counted):
             lost.append(NOTHING_COUNTED.flag())
         self.has_right_ventricle = answer.has_right_ventricle or any(len(one.right_ventricle) for one in self.contours)
         withheld = {flag.withholds for flag in answer.flags + lost}

@@ -200,7 +200,7 @@ def figure_flags(figures: Figures, meant_to_jump: Collection[int] = ()) -> list[
     if figures.es_phase is not None and curve[figures.es_phase] > curve[figures.ed_phase]:
         flags.append(ES_LARGER.flag(figures.es_phase, figures.ed_phase))
     jumps = _jumps(curve)
-    jumps[list(meant_to_jump)] = 0
+    jumps[np.isin(np.arange(len(curve)), list(meant_to_jump))] = 0
     if jumps.max() > CURVE_JUMP_SHARE:
         flags.append(CURVE_JUMP.flag(int(jumps.argmax())))
     if 1 < len(curve) < WHOLE_BEAT_PHASES:
