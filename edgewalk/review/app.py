@@ -108,12 +108,15 @@ def _about(result: Any) -> dict[str, Any]:
     }
 
 
-def _step(result: Result, step: Undo | None) -> str | None:
-    """Describe the correction that a step would undo or bring back."""
+def _step(result: Result, step: Undo | None) -> dict[str, Any] | None:
+    """Describe the correction that a step would undo or bring back, and say where to look for it."""
     if step is None:
         return None
     entry = result.record.entries[step.numbers[0] - 1]
-    return _step(result, entry) if isinstance(entry, Undo) and not entry.is_reset else entry.describe()
+    if isinstance(entry, Undo) and not entry.is_reset:
+        return _step(result, entry)
+    place = {axis: index for axis in ("slice", "phase", "scan") if (index := getattr(entry, axis, None)) is not None}
+    return {"text": entry.describe(), "place": place or None}
 
 
 def _explain(_: Request, error: Exception) -> Response:

@@ -92,6 +92,11 @@ def test_a_cohort_of_hearts_is_corrected_and_judged(page, hearts):
         page.reload()
         user.sees("#name", "unsure")
         user.saves(user.press, "Control+z")
+        user.sees("#where", f"Slice 5 · phase {study.ed_phase}")
+        user.saves(user.press, "a")
+        expect(page.locator("#name")).to_have_text("sure", timeout=PATIENCE)
+        undone = user.saves(user.press, "z")
+        assert (undone["name"], undone["verdict"]) == ("unsure", None)
         ef = user.saves(user.press, "a")["cards"][0]["text"]
         user.sees("#progress-text", "1 of 2")
         expect(page.locator("#name")).to_have_text("sure", timeout=PATIENCE)
@@ -132,7 +137,7 @@ def test_everything_works_by_keyboard(page, hearts):
         assert moved[0] == pin[0] and moved[1] > pin[1]
         assert not any(user.saves(user.press, "Delete")["pins"].values())
         square = [f"Shift+Arrow{way}" for way in ("Left", "Up", "Right", "Down") for _ in range(5)]
-        assert "drawn" in user.saves(user.press, "d", "Enter", *square, "Enter")["undo"]
+        assert "drawn" in user.saves(user.press, "d", "Enter", *square, "Enter")["undo"]["text"]
         user.saves(user.press, "s", "ArrowLeft", "Shift+S")
         user.sees("#where", "(ES)")
         user.saves(user.press, "z")

@@ -78,6 +78,15 @@ def test_the_base_is_asked_about_with_the_ef_that_each_answer_gives(hearts):
         assert not any(phase[4] for phase in tab.change("count", slice=4, phase=None, counts=False)["counted"])
 
 
+def test_a_slice_without_a_cavity_is_traced_when_it_is_put_in(hearts):
+    with reviewing(hearts) as client:
+        tab = Tab(client, "sure")
+        area = shapely.Polygon(ring(tab)).area
+        assert not tab.change("delete", **PLACE)["contours"]["0,4"]["cavity"]
+        assert tab.change("count", slice=4, phase=0, counts=True)["contours"]["0,4"]["origin"] == "put in"
+        assert shapely.Polygon(ring(tab)).area == pytest.approx(area, rel=0.2)
+
+
 def test_dicom_segmentations_follow(cli, tmp_path):
     voxels, _, spacing = phantom_cine(1001, 2, size=112)
     write_dicom(tmp_path / "heart", dicom_images(voxels, spacing))

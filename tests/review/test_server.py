@@ -39,7 +39,8 @@ def test_a_step_is_undone_and_redone_whole_also_after_a_restart(hearts):
     with reviewing(hearts) as client:
         tab = Tab(client, "sure")
         shown = tab.change("undo")
-        assert (shown["verdict"], shown["note"], shown["edited"], shown["redo"]) == (None, "", True, "rejected")
+        assert (shown["verdict"], shown["note"], shown["edited"], shown["redo"]["text"]) == (None, "", True, "rejected")
+        assert shown["undo"]["place"] == {"slice": 4, "phase": 0}
         assert not tab.change("undo")["edited"] and tab.ask("undo").json() == {"error": "there is nothing to undo"}
     with reviewing(hearts) as client:
         tab = Tab(client, "sure")
@@ -60,6 +61,18 @@ def test_a_second_tab_and_a_command_lose_nothing(hearts, cli):
         Tab(client, "sure").change("judge", verdict="accepted")
     kinds = [entry["kind"] for entry in stored(hearts / "sure", "corrections.json")["entries"]]
     assert kinds == ["draw", "note", "leave_out", "verdict"] and stored(hearts / "sure")["revision"] == 4
+
+
+def test_a_batch_that_redoes_the_open_result_keeps_its_corrections(eyes, _eyes, cli):
+    with reviewing(eyes) as client:
+        tab = Tab(client, "eye")
+        tab.change("remove", scan=0, pocket=0)
+        assert cli("measure", _eyes.parent / "eye", "-o", eyes, "--overwrite").code == 0
+        assert tab.ask("judge", verdict="accepted").status_code == 409
+        assert not Tab(client, "eye").shown["edited"]
+    (aside,) = (eyes / "replaced").iterdir()
+    assert [entry["kind"] for entry in stored(aside, "corrections.json")["entries"]] == ["pockets"]
+    assert stored(eyes / "eye")["unit"] == "px"
 
 
 def test_a_change_does_not_wait_for_the_files_and_they_catch_up(hearts, monkeypatch):

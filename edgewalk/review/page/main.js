@@ -18,7 +18,11 @@ let viewer;
 let readingAhead;
 const session = new Session(show);
 const queue = new Queue(choose);
-const verdicts = new Verdicts(session, queue);
+const verdicts = new Verdicts(session, queue, goTo);
+
+function goTo(place) {
+  viewer.go(place);
+}
 
 function choose(row) {
   if (row?.failed) tell(`${row.name} gave no result: ${row.reason}`, true);
@@ -28,8 +32,8 @@ function choose(row) {
 function show(before) {
   const { result } = session;
   viewer.show(before);
-  showFindings(result, before, (place) => viewer.go(place));
-  verdicts.show(result);
+  showFindings(result, before, goTo);
+  verdicts.show(result, before);
   queue.follow(result);
   if (before) return;
   clearTimeout(readingAhead);

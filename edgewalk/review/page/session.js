@@ -25,6 +25,10 @@ export class Session {
     return done;
   }
 
+  idle() {
+    return this.#last;
+  }
+
   // `choose` names the result once the changes before it are saved.
   open(choose) {
     return this.#inTurn(() => this.#load(choose()));

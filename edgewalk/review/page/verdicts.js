@@ -5,8 +5,10 @@ import { byId, gap } from "./dom.js";
 import { tell } from "./notices.js";
 
 export class Verdicts {
-  constructor(session, queue) {
-    Object.assign(this, { session, queue });
+  #wentOn = null; // { from, next } after a verdict, so that undo can take back a slip
+
+  constructor(session, queue, goTo) {
+    Object.assign(this, { session, queue, goTo });
     const command = (keys, label, text, run, more) => ({ keys, label, text, run: (key) => session.result && run(key), ...more });
     const commands = register("The queue", {
       accept: command(["A"], "Accept", "Accept, and go on", () => this.#judge("accepted"), { className: "accepted" }),
@@ -24,27 +26,44 @@ export class Verdicts {
     byId("actions").append(undo, redo, keys, gap(), note, reject, accept);
   }
 
-  show(result) {
-    for (const name of ["undo", "redo"]) Object.assign(this.buttons[name], { disabled: !result[name], title: result[name] ?? "" });
+  show(result, before) {
+    if (before || result.name !== this.#wentOn?.next) this.#wentOn = null;
+    for (const name of ["undo", "redo"]) Object.assign(this.buttons[name], { disabled: !result[name], title: result[name]?.text ?? "" });
+    if (this.#wentOn) Object.assign(this.buttons.undo, { disabled: false, title: `The verdict on ${this.#wentOn.from.name}` });
   }
 
   async #judge(verdict, note = "") {
     if (!(await this.session.change({ do: "judge", verdict, note }))) return false;
     const next = this.queue.nextOpen();
-    if (next) await this.session.open(() => next);
-    else tell("Every result in this list has a verdict.");
+    if (!next) {
+      tell("Every result in this list has a verdict.");
+      return true;
+    }
+    const from = this.session.result;
+    await this.session.open(() => {
+      this.#wentOn = { from, next };
+      return next;
+    });
     return true;
   }
 
   async #step(name, done) {
     const { session } = this;
-    if (!session.waiting && !session.result[name]) return tell(`There is nothing to ${name} in this result.`);
-    let what;
+    await session.idle();
+    if (name === "undo" && this.#wentOn) {
+      const { from } = this.#wentOn;
+      await session.open(() => from.name);
+      if (session.result.name !== from.name || session.result.revision !== from.revision) return; // changed since
+    }
+    let step = session.result[name];
+    if (!step) return tell(`There is nothing to ${name} in this result.`);
     const isSaved = await session.change((result) => {
-      what = result[name];
+      step = result[name];
       return { do: name };
     });
-    if (isSaved) tell(`${done}: ${what}`);
+    if (!isSaved) return;
+    if (step.place) this.goTo(step.place);
+    tell(`${done}: ${step.text}`);
   }
 
   // The box stays open, with its text, until that is saved.
