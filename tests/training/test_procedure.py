@@ -171,8 +171,9 @@ def test_cscr_with_the_papers_preset():
 def test_measurements_train_a_model_that_measure_runs(cli, tmp_path):
     scans = write_radial_scans(tmp_path / "eye", 4, 300, 1)
     cli("measure", scans, "-o", tmp_path / "out")
+    cli("revise", tmp_path / "out/eye", "--accept")
     run = train(configure("task=cscr", f"data={tmp_path / 'out'}"))
-    assert "test/unanswered" in data_of(run).metrics
+    assert "val/unanswered" in data_of(run).metrics
     assert cli("measure", scans, "-o", tmp_path / "again", "--model", run).code == 0
     assert result_of(tmp_path / "again/eye")["model"]["run_id"] == run
 
