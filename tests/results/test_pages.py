@@ -129,10 +129,10 @@ def test_a_slice_is_dimmed_only_in_the_phases_that_it_is_left_out_of(page, demo,
     study = StudyFolder(demo / "lv/simulated-heart").read().corrected([LeaveOut(slice=2, phases=[5])])
     StudyFolder(tmp_path / "heart").create(study, None, overwrite=False)
     page.goto((tmp_path / "heart/report.html").as_uri())
-    page.get_by_role("button", name="Slice 2 (left out in phase 5)").click()
+    page.get_by_role("button", name="Slice 2 (LV left out in phase 5)").click()
     brightest = """Math.max(...new Set(large.getContext("2d").getImageData(0, 0, 800, 800).data
         .filter((_, at, data) => at % 4 == 0 && data[at] - data[at + 2] > 100)), 0)"""  # of the orange pixels
-    for phase, label, red in (("5", "ES, left out", 0), ("4", "", 255)):
+    for phase, label, red in (("5", "ES, LV left out", 0), ("4", "", 255)):
         page.get_by_label("Phase", exact=True).fill(phase)
         expect(page.locator("#state-label")).to_have_text(label)
         assert page.evaluate(brightest) == red

@@ -173,7 +173,7 @@ def test_measurements_train_a_model_that_measure_runs(cli, tmp_path):
     cli("measure", scans, "-o", tmp_path / "out")
     cli("revise", tmp_path / "out/eye", "--accept")
     run = train(configure("task=cscr", f"data={tmp_path / 'out'}"))
-    assert "val/unanswered" in data_of(run).metrics
+    assert "training/ilm/fluid_loss" in data_of(run).metrics  # one eye leaves none to score on
     assert cli("measure", scans, "-o", tmp_path / "again", "--model", run).code == 0
     assert result_of(tmp_path / "again/eye")["model"]["run_id"] == run
 

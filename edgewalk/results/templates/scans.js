@@ -2,7 +2,7 @@ const ZOOM = 5;
 
 for (const picture of document.querySelectorAll(".b-scan svg")) {
   const whole = picture.getAttribute("viewBox"), [left, top, width, height] = whole.split(" ").map(Number);
-  const readout = picture.parentNode.querySelector("output");
+  const readout = picture.closest(".b-scan").querySelector("output");
   const tips = [...picture.querySelectorAll(".tip")].map((tip) => ({ x: tip.cx.baseVal.value, y: tip.cy.baseVal.value }));
   const stops = tips.length ? tips : [{ x: left + width / 2, y: top + height / 2 }]; // that the keyboard zooms to, in turn
   let stop = -1;
