@@ -231,7 +231,7 @@ def test_commands_share_one_output_folder_while_a_result_is_revised(cli, tmp_pat
         time.sleep(0.2)
     assert [batch.returncode for batch in batches] == [0, 0, 0]
     said = "".join(batch.stdout.read() for batch in batches)
-    assert said.count(": EDV") == 12, said  # none was done twice
+    assert [said.count(f"/{number}: EDV") for number in range(12)] == [1] * 12, said  # none was done twice
     assert (
         sorted(row["study"] for row in read_rows(out / "summary.csv")) == results_in(out) and len(results_in(out)) == 13
     )
