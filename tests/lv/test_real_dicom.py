@@ -7,6 +7,7 @@ from pydicom.uid import generate_uid
 from support.dicom_studies import changed
 
 import edgewalk
+from edgewalk.flags import DOUBTFUL
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Invalid value")]
 CASES = "sunnybrook-dicom/dicoms"
@@ -65,7 +66,8 @@ def test_an_odd_export_gives_the_plain_figures(export, read_slices, real, tmp_pa
     plain = edgewalk.segment(real / CASES / "SCD0000101")
     odd = segment(tmp_path, export(read_slices))
     assert (odd.edv_ml, odd.ef_percent) == pytest.approx((plain.edv_ml, plain.ef_percent), abs=0.1)
-    assert odd.confidence == pytest.approx(plain.confidence, abs=0.01)
+    doubts = [{flag.code for flag in study.flags if flag.factor <= DOUBTFUL} for study in (odd, plain)]
+    assert doubts[0] == doubts[1]
 
 
 def test_a_quarter_of_the_beat_gives_no_ejection_fraction(read_slices, tmp_path):
