@@ -33,11 +33,6 @@ def true_cavity(exam: Exam, index: int) -> np.ndarray:
     return paper_window(exam, index, PAPER_CROP_SIZE).cut(cavity)
 
 
-def drawing_like(model: LVModel, convention: str) -> LVModel:
-    """Have the model draw as a set's readers do, if it has learned that, and otherwise in its default way."""
-    return model.drawing_in(convention if convention in model.settings.conventions else None)
-
-
 class PaperCrops:
     """The paper's protocol: every slice with a cavity, cropped by its label. `most` keeps an even spread of them."""
 
@@ -67,7 +62,7 @@ class PaperCrops:
         by_position: dict[int, Trace] = {}
         for convention in np.unique(conventions):
             positions = np.flatnonzero(conventions == convention)
-            model = drawing_like(self.model, convention)
+            model = self.model.drawing_like(convention)
             crops = [self.crops[position] for position in positions]
             own = model.trace(crops, np.ones(len(crops), bool), walls=False, agent=agent)
             by_position.update(zip(positions, own, strict=True))
@@ -130,7 +125,7 @@ def score_whole_images(model: LVModel, exams: Sequence[Exam], agent: bool = True
     rows = {}
     for phases, scan in as_users_scans(exams):
         first = phases[0]
-        result = segment_scan(scan, first.pseudonym, drawing_like(model, first.convention), agent=agent)
+        result = segment_scan(scan, first.pseudonym, model.drawing_like(first.convention), agent=agent)
         is_withheld = any(flag.withholds == "volumes" for flag in result.flags)
         figures = pair_figures(result, first, phases[1], right_ventricle) if scan.is_ed_and_es else {}
         for exam, labels in zip(phases, result.labels, strict=True):

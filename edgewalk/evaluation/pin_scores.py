@@ -15,7 +15,6 @@ from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.datamodules.sets import DataSet
 from edgewalk.errors import InputError
 from edgewalk.evaluation.exam_scans import as_users_scans
-from edgewalk.evaluation.lv_scores import drawing_like
 from edgewalk.evaluation.sets import ALL_SETS, set_places, set_tags
 from edgewalk.imaging.contours import distance_to_contour, largest_contour, rasterise
 from edgewalk.lightning_modules.metrics import dice
@@ -56,7 +55,7 @@ def score_pins(model: LVModel, exams: Sequence[Exam]) -> pd.DataFrame:
     """Segment the exams as a user's scans, and pin each poor contour by itself. Gives a row a contour and method."""
     rows = []
     for phases, scan in as_users_scans(exams):
-        study = segment_scan(scan, phases[0].pseudonym, drawing_like(model, phases[0].convention))
+        study = segment_scan(scan, phases[0].pseudonym, model.drawing_like(phases[0].convention))
         for place, mask in _labelled(model, phases):
             before = _dice(study, place, mask)
             if before >= POOR_BELOW:

@@ -22,7 +22,6 @@ from edgewalk.evaluation.lv_pictures import traces_picture
 from edgewalk.evaluation.lv_scores import (
     PaperCrops,
     crop_summary,
-    drawing_like,
     mean_shape,
     score_whole_images,
     whole_image_summary,
@@ -91,7 +90,7 @@ def _log_lv_set(
         log(f"{prefix}/{WITHOUT_AGENT.key}", by_slice, score_whole_images(model, exams, agent=False))
     if training_exams:
         log(f"{prefix}/{MEAN_SHAPE.key}", crops.score([mean_shape(training_exams)] * len(crops.slices)))
-    if drawing_like(model, data_set.convention).convention != model.convention:
+    if model.drawing_like(data_set.convention).convention != model.convention:
         as_default = [replace(exam, convention="") for exam in exams]
         crops = PaperCrops(as_default, model)
         log(f"{prefix}/{DEFAULT_CONVENTION.key}", crops.score(crops.trace()), score_whole_images(model, as_default))
@@ -100,7 +99,7 @@ def _log_lv_set(
 
 def log_doubt_check(run: TrackedRun, model: LVModel, sets: Sequence[DataSet], exams: Sequence[Exam]) -> None:
     for data_set, place in zip(sets, set_places(set_tags(sets)), strict=True):
-        table, rates = check_flags(drawing_like(model, data_set.convention), data_set.own(exams))
+        table, rates = check_flags(model.drawing_like(data_set.convention), data_set.own(exams))
         run.log_table(table, place.prefix("doubt"))
         run.log_metrics(rates, place.prefix("doubt") + "/")
         tell(place.label("Doubt flags") + ": " + ", ".join(f"{key} {value:.3g}" for key, value in rates.items()))

@@ -17,9 +17,9 @@ from edgewalk.results.stored import Stored
 COVERAGE = 0.9
 LARGE_ERROR = 5.0  # points of EF
 LEAST_AGREEMENT = 0.75  # the chance of no large error, under which an EF is doubtful; set on validation patients
-LIKELY_ENOUGH = (
-    0.1  # a base slice is asked about when it is this likely to be wrong, and would cause half such an error
-)
+# A base slice is asked about when it is this likely to be wrong, and would move the EF by more than so many points.
+LIKELY_ENOUGH = 0.1
+WORTH_ASKING = LARGE_ERROR / 2
 LEAST_SPREAD = 0.5  # points; the pixels alone allow no better
 EFS = np.linspace(0, 100, 1001)
 
@@ -138,7 +138,7 @@ def range_flags(reader: ReaderEF) -> list[Flag]:
     total = sum(reading.chance for reading in reader.readings)
     for reading in reader.readings:
         for name, phase, base, other in (("ED", ed, reading.ed, reading.es), ("ES", es, reading.es, reading.ed)):
-            matters = reading.chance / total > LIKELY_ENOUGH and abs(reading.ef - reader.own) > LARGE_ERROR / 2
+            matters = reading.chance / total > LIKELY_ENOUGH and abs(reading.ef - reader.own) > WORTH_ASKING
             if matters and base.changed is not None and other.changed is None:
                 way = "with" if base.sizes[base.changed] else "without"
                 flag = UNSURE_BASE.flag(base.changed, name, way, reading.ef, slice=base.changed)

@@ -72,9 +72,12 @@ def _chance_of_counting(traced: Phase, areas: np.ndarray, index: int, pixels: fl
     """
     coarse = traced[index].coarse
     if not areas[index]:
-        return min(max(coarse.presence, coarse.doubt / pixels), EVEN_ODDS)
+        chance = max(coarse.presence, coarse.doubt / pixels)
+        return min(chance, EVEN_ODDS)
     along_the_outline = np.median([one.coarse.doubt for one, area in zip(traced, areas, strict=True) if area])
-    return max(min(coarse.presence, 1 - (coarse.doubt - along_the_outline) / pixels), EVEN_ODDS)
+    doubted_share = (coarse.doubt - along_the_outline) / pixels
+    chance = min(coarse.presence, 1 - doubted_share)
+    return max(chance, EVEN_ODDS)
 
 
 def _outline_doubt(traced: Phase, areas: np.ndarray, at_base: Collection[int]) -> float:

@@ -83,6 +83,10 @@ class LVModel(Model[LVModelSettings]):
         optional = {"epicardium": self.settings.walls, "right_ventricle": self.settings.right_ventricle is not None}
         return optional.get(contour, True)
 
+    def drawing_like(self, convention: str | None) -> Self:
+        """Draw as a set's readers or a study does, if the model has learned that, and otherwise as it does now."""
+        return self.drawing_in(convention if convention in self.settings.conventions else None)
+
     def as_input(self, images: np.ndarray) -> Tensor:
         """Turn images (n, y, x, c) into a batch for the locator or the crop network, in the model's convention."""
         return as_batch(in_convention(images, self.convention, self.settings.conventions), device_of(self))

@@ -25,9 +25,7 @@ MOST_PINS = 64  # on one contour, which has about as many points
 def retracer_for(study: Study, part: Part, model: str | Path | LVModel | None) -> Retracer:
     """Take the model's pin agent if it has one for this contour, or else the shipped model's, with its networks."""
     for candidate in (model, None):
-        loaded = load_model(LVModel, candidate, "cpu")
-        if study.convention in loaded.settings.conventions:
-            loaded = loaded.drawing_in(study.convention)
+        loaded = load_model(LVModel, candidate, "cpu").drawing_like(study.convention)
         if loaded.pin_tracer and loaded.draws(part):
             return Retracer(loaded)
     return Retracer(loaded, agent=False)

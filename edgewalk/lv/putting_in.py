@@ -14,9 +14,7 @@ from edgewalk.models.loading import load_model
 
 def trace_slice(study: Study, index: int, phases: Sequence[int], model: str | None) -> list[SliceContours]:
     """Have the agent trace the slice in these phases, looking where the slice beside it has its cavity."""
-    loaded = load_model(LVModel, model, "cpu")
-    if study.convention in loaded.settings.conventions:  # another model than the study's may not know it
-        loaded = loaded.drawing_in(study.convention)
+    loaded = load_model(LVModel, model, "cpu").drawing_like(study.convention)
     contours = []
     for phase in phases:
         guide = _nearest_cavity(study, phase, index)

@@ -112,7 +112,7 @@ class Study(Result, Figures, BodyFigures):
         assert self.ed_phase is not None and self.es_phase is not None
         phases = [self.ed_phase, self.es_phase]
         pixels = np.zeros(self.counted.shape)
-        pixels[phases] = np.count_nonzero(self.labels[phases] == CAVITY, axis=(2, 3)) * self.counted[phases]
+        pixels[phases] = pixels_by_slice(self.labels[phases], CAVITY) * self.counted[phases]
         slabs = self.scale.slabs(self.answer.shape[1])
         return reader_ef(leeway, pixels, slabs, self._corrected, self.ed_phase, self.es_phase)
 

@@ -11,7 +11,6 @@ from edgewalk.console import tell
 from edgewalk.datamodules.lv.exams import Exam
 from edgewalk.evaluation.ef_scores import true_ef
 from edgewalk.evaluation.exam_scans import as_users_scans
-from edgewalk.evaluation.lv_scores import drawing_like
 from edgewalk.imaging.mri.stacks import CAVITY
 from edgewalk.lv.ef_range import Leeway
 from edgewalk.lv.leeway import softened
@@ -67,7 +66,7 @@ def _cases(model: LVModel, exams: Sequence[Exam]) -> list[Case]:
     cases = []
     for phases, scan in as_users_scans(exams):
         if len(phases) == 2:
-            study = segment_scan(scan, phases[0].pseudonym, drawing_like(model, phases[0].convention))
+            study = segment_scan(scan, phases[0].pseudonym, model.drawing_like(phases[0].convention))
             truth = true_ef(phases[0], phases[1], CAVITY)
             if study.answer.leeway and study.ef_percent is not None and np.isfinite(truth):
                 is_counted = np.array([exam.cavity_areas > 0 for exam in phases])
